@@ -9,7 +9,8 @@ import numpy as np
 from bayesreduce.bpf import settings
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
-from bayesreduce.bpf.plain import measure_maxima, reducer_dimensions, reducer_starts, refine_reducer
+from bayesreduce.bpf.paper import measure_maxima
+from bayesreduce.bpf.plain import reducer_dimensions, reducer_starts, refine_reducer
 from bayesreduce.bpf.scoring import FoldScorer
 from bayesreduce.bpf.search import Search, Stage
 from bayesreduce.bpf.stages import (
