@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint versions
 
 demo: .venv/.installed
 	$(BIN)/bayesreduce benchmark --quick
@@ -15,6 +15,11 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
 	$(BIN)/lint-imports
+
+# The tests again, under the lowest and the newest versions. This is slow, and needs Python 3.11 and 3.14.
+versions: | $(BIN)/pip
+	$(BIN)/pip install --quiet "nox>=2025.2.9"
+	$(BIN)/nox
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
