@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from bayesreduce.benchmark import corrected_t_test, critical_difference, friedman_test, holm
+from bayesreduce.evaluation.significance import wilcoxon_test
 
 seeded = settings(derandomize=True, deadline=None, max_examples=30)
 
@@ -49,3 +50,13 @@ def test_two_methods_reduce_to_the_sign_test(n_datasets):
 
 def test_holm_does_not_count_tests_that_were_not_made():
     assert_allclose(holm([0.04, np.nan, 0.01]), [0.04, np.nan, 0.02])
+
+
+@pytest.mark.parametrize("n_ties", [0, 1, 20])
+@pytest.mark.parametrize("wins", [[1, 2, 3, 4, 5], [1, 1, 2, 2, 2]])
+def test_five_wins_have_the_exact_p_value_whatever_the_ties(wins, n_ties):
+    assert wilcoxon_test(wins + [0] * n_ties).p_value == pytest.approx(2 / 2**5)  # 0.0625
+
+
+def test_one_win_among_ties_says_nothing():
+    assert wilcoxon_test([0, 0.5, 0]).p_value == 1

@@ -51,7 +51,7 @@ def wilcoxon_test(differences: Any) -> Significance:
     values = rounded(differences)
     if not values.any():
         return Significance(0.0, 1.0) if len(values) else Significance(np.nan, np.nan)
-    result = stats.wilcoxon(values)
+    result = stats.wilcoxon(values[values != 0])  # given zeros, SciPy may turn to a normal approximation
     return Significance(float(result.statistic), float(result.pvalue))
 
 
