@@ -68,13 +68,25 @@ def locate(wanted: Sequence[Any], available: Sequence[Any]) -> list[int]:
         raise ValueError(
             f"The table has no column {quoted(missing)}. Its columns are {quoted(available, 20)}."
         )
-    for name, positions in zip(wanted, found, strict=True):
-        if len(positions) > 1:
-            raise ValueError(
-                f"Columns {positions[0] + 1} and {positions[1] + 1} have the same name, '{name}'. "
-                "Rename one of them."
-            )
+    if repeated := {tuple(places): name for name, places in zip(wanted, found, strict=True) if places[1:]}:
+        raise ValueError(_repeated_names(repeated))
     return [positions[0] for positions in found]
+
+
+def _repeated_names(repeated: Mapping[tuple[int, ...], Any], most: int = 100) -> str:
+    """The message for names that several columns share, given by those columns' positions."""
+    shown = [
+        (quoted(place + 1 for place in places[:-1]).replace("'", "") + f" and {places[-1] + 1}", name)
+        for places, name in list(repeated.items())[:most]
+    ]
+    (columns, name), *others = shown
+    message = f"Columns {columns} have the same name, '{name}'."
+    if others:
+        message += " So do " + "; ".join(f"{columns}, '{name}'" for columns, name in others)
+        message += (
+            f"; and those of {counted(len(repeated) - most, 'more name')}." if len(repeated) > most else "."
+        )
+    return f"{message} Give each column a name of its own."
 
 
 def spelling_groups(counts: Mapping[str, int]) -> list[list[str]]:

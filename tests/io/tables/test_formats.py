@@ -18,15 +18,6 @@ FILES = Path(__file__).with_name("files")
 STATES = ["healthy", "ill"] * 6
 
 
-@pytest.fixture
-def write(tmp_path):
-    def written(text, name="table.csv"):
-        (tmp_path / name).write_text(text, "utf-8")
-        return tmp_path / name
-
-    return written
-
-
 @pytest.mark.parametrize(
     ("name", "columns"),
     [

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -17,6 +18,7 @@ from bayesreduce.io import limits
 from bayesreduce.io.tables import delimited
 from bayesreduce.io.tables.table import TableFile
 from bayesreduce.prepare.numbers import number
+from bayesreduce.tabular import labelled_table
 
 HEADER = "Länge,width,dose,site,species\n"
 BODY = """\
@@ -74,6 +76,8 @@ SAME = {
     "repeated group names": "Size,Size,Trial,Trial,Trial\n" + CLEAN,
     "units": HEADER + "cm,cm,mg,,\n" + BODY,
     "units in brackets": HEADER + "[cm],[mm],[mg],[-],[name]\n" + BODY,
+    "types": HEADER + "numeric,numeric,Numeric,text,factor\n" + BODY,
+    "a comment under the header": HEADER + "#unit,#unit,#unit,none,none\n" + BODY,
     "dashes for units": HEADER + "-,-,-,,\n" + BODY,
     "empty rows": CLEAN.replace("4.7", "\n,,,,\n  \n4.7") + ",,,,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -93,16 +97,6 @@ SAME = {
         for gap in ("NA", "?", "n/a", "#DIV/0!", "-", " ")
     },
 }
-
-
-@pytest.fixture
-def write(tmp_path):
-    def written(content, name="table.csv", encoding="utf-8"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
-        return path
-
-    return written
 
 
 @pytest.mark.parametrize("variant", SAME)
@@ -240,6 +234,7 @@ REFUSED = {
     "Row 3 opens a quote": CLEAN.replace("versicolor", '"versicolor', 1),
     "Columns 1 and 2 have the same name": CLEAN.replace("Länge", "width"),
     "Row 2 of column 'x' has '1,200'.*--decimal": 'x,y\n"1,200",a\n"3,400",b\n12,a\n',
+    "'1,759 €'.*--decimal": 'x,y\n"1,759 €",a\n"1,809 €",b\n',
     "two columns, or one with decimal commas": "x\n1,5\n2,5\n3\n4,25\n",
     "not a text table": bytes(range(256)) * 4,
 }
@@ -314,3 +309,40 @@ def test_autocorrected_punctuation_makes_no_new_label(tmp_path):
 )
 def test_delimiters_and_quotes_within_cells(write, text, row):
     assert read_table(write(text)).to_numpy().tolist() == [row] * 9
+
+
+def test_dollars():
+    frame = read_table(Path(__file__).with_name("files") / "dollars.csv")
+    assert frame.shape == (30, 3) and frame["income"][:2].tolist() == [40007, 69333]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("sign", ["$", "$ ", "£", "¥"])
+def test_a_comma_in_a_price_groups_thousands(write, sign, delimiter):
+    prices = [f"{sign}950", f"{sign}40,007", f"-{sign}1,200", f"({sign}2,500)"]
+    frame = pd.DataFrame({"price": prices, "y": list("abab")})
+    assert read_table(write(frame.to_csv(index=False, sep=delimiter)))["price"].tolist() == [
+        950,
+        40007,
+        -1200,
+        -2500,
+    ]
+
+
+def test_prices_settle_the_other_columns_but_yield_to_a_decimal_comma(write):
+    assert read_table(write('n,x\n"1,200","€40,007"\n"3,400","€9,100"\n')).iloc[0].tolist() == [1200, 40007]
+    assert read_table(write("x;y\n€ 1,759;a\n€ 1,809;b\n"))["x"][0] == 1.759
+    assert read_table(write("x;y\n$1,759;0,5\n$1,809;2\n"))["x"][0] == 1.759
+    assert read_table(write("x,y\n$3.459,a\n$3.509,b\n"))["x"][0] == 3.459
+
+
+def test_all_repeated_names_are_reported_at_once(write):
+    names = [f"gene{i}" for i in range(12)] * 2 + ["gene0", "y"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 26)), columns=names).assign(
+        y=list("ab") * 6
+    )
+    path = write(frame.to_csv(index=False))
+    for read in (read_table, lambda path: labelled_table(path, "y")):
+        with pytest.raises(ValueError, match="Columns 1, 13 and 25 have the same name, 'gene0'") as caught:
+            read(path)
+        assert all(f"{i + 1} and {i + 13}, 'gene{i}'" in str(caught.value) for i in range(1, 12))

@@ -47,6 +47,7 @@ def open_arff(file: TextFile) -> Source:
 
     text = frozenset(j for j, kind in enumerate(kinds) if kind in ("{", "string", "date"))
     source = Source(names, iter(()), text_columns=text, strings=text, categorical=frozenset(levels))
+    source.numeric = frozenset(range(len(names))) - text
     if (named := {*inputs, *outputs}) <= set(names) and inputs and outputs:
         source.metadata = frozenset(j for j, name in enumerate(names) if name not in named)
     zeros = [next(iter(levels[j]), None) if j in levels else "0" for j in range(len(names))]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -38,15 +38,18 @@ class ReadOptions:
             object.__setattr__(self, name, tuple(map(str, [words] if is_one else words or ())))
         rows = self.skip_rows if np.iterable(self.skip_rows) else self.skip_rows or ""
         listed = str(rows) if isinstance(rows, str) or not np.iterable(rows) else ",".join(map(str, rows))
-        if not re.fullmatch(r"([1-9]\d*(-[1-9]\d*)?(, *|$))*", listed):
-            raise ValueError(f"Give the rows to skip by their numbers from 1, as in 1-3,7; not '{listed}'.")
+        if not re.fullmatch(r"([1-9]\d*(-([1-9]\d*)?)?(, *|$))*", listed):
+            raise ValueError(
+                f"Give the rows to skip by their numbers from 1, as in 1-3,7,90-; not '{listed}'."
+            )
         object.__setattr__(self, "skip_rows", listed)
 
     def without_skipped(self, block: "Block") -> "Block":
         """The block, less the rows that the user has asked to skip."""
         is_skipped = np.zeros(len(block), bool)
-        for first, last in re.findall(r"(\d+)-?(\d*)", str(self.skip_rows)):
-            is_skipped |= (block.rows >= int(first)) & (block.rows <= int(last or first))
+        for first, dash, last in re.findall(r"(\d+)(-?)(\d*)", str(self.skip_rows)):
+            end = int(last) if last else np.inf if dash else int(first)
+            is_skipped |= (block.rows >= int(first)) & (block.rows <= end)
         return block.without(np.flatnonzero(is_skipped))
 
 
@@ -95,9 +98,22 @@ class Source:
     expects_header: bool = True
     may_trail: bool = True  # whether an empty last cell may be no more than a trailing separator
     gaps: frozenset[str] = frozenset({""})  # the words that stand for a missing value among text
+    declared_gaps: dict[int, frozenset[str]] = field(default_factory=dict)  # a column's own, for `gaps`
     text_columns: frozenset[int] = frozenset()  # those that start out as words
+    numeric: frozenset[int] = frozenset()  # declared to be numbers
     strings: frozenset[int] = frozenset()  # declared to be text
     categorical: frozenset[int] = frozenset()  # declared to be categories
     metadata: frozenset[int] = frozenset()  # declared to describe the rows, and not to be learned from
     index: tuple[int, ...] = ()  # stored as a DataFrame's index
     notes: list[str] = field(default_factory=list)
+
+    def first_block(self) -> Block:
+        """The first rows, which stay among the blocks."""
+        first = next(self.blocks)
+        self.blocks = chain([first], self.blocks)
+        return first
+
+    def skip(self, rows: Iterable[int]) -> None:
+        """Leave out the rows with these numbers."""
+        numbers = list(rows)
+        self.blocks = (block.without(np.flatnonzero(np.isin(block.rows, numbers))) for block in self.blocks)

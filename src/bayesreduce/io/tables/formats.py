@@ -5,10 +5,21 @@ from pathlib import Path
 
 from bayesreduce.core.words import tidy
 from bayesreduce.io import limits
-from bayesreduce.io.tables import arff, delimited, libsvm, orange, parquet, workbook
+from bayesreduce.io.tables import (
+    arff,
+    delimited,
+    foreign,
+    libsvm,
+    orange,
+    parquet,
+    qiime,
+    sections,
+    stata,
+    workbook,
+)
 from bayesreduce.io.tables.blocks import ReadOptions, Source
 from bayesreduce.io.tables.sheet import find_table, transposed
-from bayesreduce.io.tables.text import TextFile
+from bayesreduce.io.tables.text import TextFile, first_bytes
 
 
 def open_source(path: Path, options: ReadOptions, names: Sequence[str]) -> Source:
@@ -21,7 +32,10 @@ def open_source(path: Path, options: ReadOptions, names: Sequence[str]) -> Sourc
         source = workbook.open_workbook(path, options)
     elif path.suffix.lower() in (".parquet", ".pq"):
         source = parquet.open_parquet(path)
+    elif stata.is_stata(start := first_bytes(path)):
+        source = stata.open_stata(path)
     else:
+        foreign.refuse(path, start)
         file = TextFile(path, options.encoding)
         if arff.is_arff(file):
             source = arff.open_arff(file)
@@ -35,7 +49,9 @@ def open_source(path: Path, options: ReadOptions, names: Sequence[str]) -> Sourc
             )
     source.blocks = map(options.without_skipped, source.blocks)
     if not source.names:
-        declared = orange.open_orange(source, options, ".tab" in path.suffixes)
+        sections.skip_mwtab_preamble(source)
+        is_tab = ".tab" in map(str.lower, path.suffixes)
+        declared = qiime.open_qiime(source, options) or orange.open_orange(source, options, is_tab)
         return declared or find_table(source, options, names)
     limits.check_shape(0, len(source.names))
     source.names = list(map(tidy, source.names))

@@ -1,6 +1,6 @@
 """Parquet, with the types, the categories and the index that it declares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,6 @@ def open_parquet(path: Path) -> Source:
     order = list(dict.fromkeys([*index, *range(len(schema))]))
     fields = [schema.field(position) for position in order]
     levelled = {c["field_name"] for c in pandas.get("columns", ()) if c["pandas_type"] == "categorical"}
-    levelled |= {field.name for field in fields if pa.types.is_dictionary(field.type)}
 
     def blocks() -> Iterator[Block]:
         done = 0
@@ -33,26 +32,30 @@ def open_parquet(path: Path) -> Source:
             parquet.ParquetFile(stream, pre_buffer=False, buffer_size=2**16) as file,
         ):
             for batch in file.iter_batches(max(200, BLOCK_CELLS // max(1, len(schema))), use_threads=False):
-                yield Block.of((_plain(batch.column(j)) for j in order), np.arange(len(batch)) + done + 1)
+                yield Block.of(
+                    (plain_column(batch.column(j)) for j in order), np.arange(len(batch)) + done + 1
+                )
                 done += len(batch)
 
+    source = typed_source(fields, blocks())
+    source.categorical |= {j for j, field in enumerate(fields) if field.name in levelled}
+    source.metadata, source.index = frozenset(range(len(index))), tuple(range(len(index)))
+    return source
+
+
+def typed_source(fields: Sequence[pa.Field], blocks: Iterator[Block]) -> Source:
+    """A table whose columns are what their Arrow types say."""
     text = frozenset(j for j, field in enumerate(fields) if not _is_numeric(field.type))
-    return Source(
-        [field.name for field in fields],
-        blocks(),
-        strings=text,
-        text_columns=text,
-        categorical=frozenset(j for j, field in enumerate(fields) if field.name in levelled),
-        metadata=frozenset(range(len(index))),
-        index=tuple(range(len(index))),
-    )
+    levelled = frozenset(j for j, field in enumerate(fields) if pa.types.is_dictionary(field.type))
+    names = [field.name for field in fields]
+    return Source(names, blocks, strings=text, text_columns=text, categorical=levelled)
 
 
 def _is_numeric(kind: pa.DataType) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
 
 
-def _plain(column: pa.Array) -> pa.Array:
+def plain_column(column: pa.Array) -> pa.Array:
     """Numbers, truth values, times and categories as they are, and anything else as text."""
     kind = column.type
     if pa.types.is_decimal(kind) or pa.types.is_float16(kind):

@@ -31,7 +31,7 @@ def read_table(
     transpose: bool = False,
     skip_rows: int | str | Iterable[int] | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text, a workbook, or a Parquet, ARFF, KEEL, LIBSVM or Orange file, as people save them.
+    """Read delimited text, a workbook, or a Parquet, Stata, ARFF, KEEL, LIBSVM, Orange or QIIME file.
 
     Titles, a row of units, empty rows, totals and stray spaces are left out, and labels that differ only in
     letter case get one spelling; such steps are logged at level INFO. A column of numbers with a stray word
@@ -48,6 +48,7 @@ def read_table(
         Whether each sample is a column of the file.
     skip_rows : int, sequence of int or str
         The rows to leave out, by their numbers from 1 as a spreadsheet shows them: 2, [1, 2] or ``"1-3,7"``.
+        ``"90-"`` is row 90 and all after it.
 
     Examples
     --------
@@ -95,7 +96,7 @@ def _column(file: TableFile, block: Block, position: int, values: Array | None) 
         if column.sides.any():
             return pd.Series(column.as_text()).infer_objects()
         values = column.values
-    if pa.types.is_string(cells.type) and _are_codes(cells, values):
+    if pa.types.is_string(cells.type) and position not in file.source.numeric and _are_codes(cells, values):
         return _as_series(file.coded(block, position))
     return values.astype(np.int64) if is_whole(values) else np.require(values, requirements="W")
 

@@ -14,6 +14,7 @@ from bayesreduce.core.words import key, match, rows_named, tidy
 from bayesreduce.io import limits
 from bayesreduce.io.tables.blocks import Block, ReadOptions, Source, join
 from bayesreduce.io.tables.layout import Head
+from bayesreduce.io.tables.sections import one_table
 from bayesreduce.prepare.numbers import MISSING, decimal_mark, number
 
 _FOOTER_ROWS = 10
@@ -53,9 +54,10 @@ def find_table(sheet: Source, options: ReadOptions, names: Sequence[str] = ()) -
             "If the first row holds names, give --header."
         )
     text_columns = frozenset(head.columns[head.textual].tolist())
+    rows = one_table(chain([first[start:]], blocks), given, width, options)
     source = Source(
         [name or usual for name, usual in zip(given + [""] * width, positional_names(width), strict=False)],
-        _data(chain([first[start:]], blocks), width, text_columns, notes),
+        _data(rows, width, text_columns, notes),
         header_row=None if header is None else int(first.rows[header]),
         decimal=(decimal := options.decimal or sheet.decimal or decimal_mark(head.cells[start:].flat)),
         presumed=sheet.presumed or ("," if not decimal and head.may_group_with_points(start) else "."),

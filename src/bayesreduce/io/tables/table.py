@@ -117,9 +117,10 @@ class TableFile:
             column = ParsedColumn.of(np.asarray(cells.cast(pa.float64(), safe=False)))
         else:
             cells = cells if pa.types.is_string(cells.type) else self.coded(block, position).cast(pa.string())
-            if self.options.missing:
+            if gaps := [*self.options.missing, *source.declared_gaps.get(position, ())]:
                 cells = pc.utf8_trim_whitespace(cells)
-                cells = pc.if_else(pc.is_in(cells, pa.array(self.options.missing)), "", cells)
+                cells = pc.if_else(pc.is_in(cells, pa.array(gaps)), "", cells)
+            numeric = numeric or position in source.numeric
             column = numbers.parse_column(cells, source.decimal or source.presumed, numeric)
             if column.kind == "numbers" and not source.decimal and self._settles_mark(block, cells, name):
                 return self.parsed(block, position, numeric)
@@ -134,11 +135,16 @@ class TableFile:
     def _settles_mark(self, block: Block, cells: pa.ChunkedArray, name: str) -> bool:
         """If the cells have the mark that was not presumed, look in all columns for what it means."""
         other = ".,".replace(self.source.presumed, "")
-        if (row := pc.index(pc.match_substring_regex(cells, rf"\d[{other}]\d"), True).as_py()) < 0:
+        # A comma groups the thousands of $40,007. Among semicolons, euros may well have three decimals.
+        price = rf"[$£¥{'€' * (other == ',')}] ?\d+,\d{{3}}"
+        if (row := pc.index(pc.match_substring_regex(cells, rf"\d[{other}]\d|{price}"), True).as_py()) < 0:
             return False
-        columns = (column for column in block.cells.itercolumns() if pa.types.is_string(column.type))
+        columns = [column for column in block.cells.itercolumns() if pa.types.is_string(column.type)]
         marked = (pc.unique(c.filter(pc.match_substring_regex(c, r"\d[.,]\d"))).to_pylist() for c in columns)
         self.source.decimal = next(filter(None, map(numbers.decimal_mark, marked)), None)
+        has_prices = (pc.any(pc.match_substring_regex(column, price)).as_py() for column in columns)
+        if self.source.decimal is None and any(has_prices):
+            self.source.decimal = "."
         if self.source.decimal is None:
             raise ValueError(
                 f"Row {block.rows[row]} of column '{name}' has '{cells[row]}', "
@@ -164,7 +170,8 @@ class TableFile:
         if (is_untidy := pc.match_substring_regex(levels, "[^ -~]|^ | $|  ")).true_count:
             tidied = pa.array(map(tidy, levels.filter(is_untidy).to_pylist()), pa.string())
             levels = pc.replace_with_mask(levels, is_untidy, tidied)
-        usual_gaps = self.source.gaps.difference(self.options.not_missing, keep)
+        usual_gaps = self.source.declared_gaps.get(position, self.source.gaps)
+        usual_gaps = usual_gaps.difference(self.options.not_missing, keep)
         is_gap = pc.is_in(levels, pa.array([*usual_gaps, *self.options.missing], pa.string()))
         for word in set(levels.filter(is_gap).to_pylist()) - {"", "?", *self.options.missing}:
             self._words_for_gaps[word][self.names[position]] = None

@@ -39,6 +39,12 @@ class TextFile:
             raise ValueError(f"Unknown encoding '{self.encoding}'.") from error
 
 
+def first_bytes(path: Path) -> bytes:
+    """The start of a file, compressed or not, where a binary format has its signature."""
+    with COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as stream:
+        return stream.read(512)
+
+
 def lines(stream: IO[str]) -> Iterator[str]:
     """The lines that are left in the stream."""
     while line := stream.readline(MAX_ROW_CHARACTERS):
