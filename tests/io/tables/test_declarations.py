@@ -175,3 +175,11 @@ def test_what_pandas_writes_is_known_under_any_name(tmp_path, method, named):
     getattr(STATA, f"to_{method}")(tmp_path / "table")
     with pytest.raises(ValueError, match=f"This is .*{named}"):
         read_table(tmp_path / "table")
+
+
+def test_a_sample_sheet_that_was_edited_by_hand(write):
+    text = (FILES / "otu_samples.tsv").read_text()
+    expected = read_table(FILES / "otu_samples.tsv")
+    assert_frame_equal(read_table(write(text.replace("root", "ROOT", 1))), expected)
+    turned = "\n".join("\t".join(line.split("\t")[::-1]) for line in text.splitlines())
+    assert_frame_equal(read_table(write(turned))[list(expected)], expected)

@@ -103,6 +103,7 @@ class Source:
     numeric: frozenset[int] = frozenset()  # declared to be numbers
     strings: frozenset[int] = frozenset()  # declared to be text
     categorical: frozenset[int] = frozenset()  # declared to be categories
+    is_hand_typed: bool = False  # whether declared categories may hold slips of spelling
     metadata: frozenset[int] = frozenset()  # declared to describe the rows, and not to be learned from
     index: tuple[int, ...] = ()  # stored as a DataFrame's index
     notes: list[str] = field(default_factory=list)

@@ -15,10 +15,7 @@ from bayesreduce.prepare.numbers import number, read_cell
 _HEAD_ROWS = 200
 _EDGE = 30  # of a wide table, only so many columns at each edge are examined
 _AXIS = re.compile(r"(?i)wave ?(length|number)|frequenc|shift|lambda|energy|\b(nm|cm-1|1/cm|ppm|m/z|hz|ev)\b")
-_TYPES = {
-    *("", "numeric", "number", "continuous", "real", "float", "double", "integer", "int", "date", "id"),
-    *("categorical", "category", "nominal", "ordinal", "discrete", "factor", "string", "text", "character"),
-}
+_TYPES = {"", "numeric", "number", "continuous", "real", "float", "double", "integer", "int"}
 _NAMES_ROWS = re.compile(
     r"(?i)id\b|name|sample|\bn[or]?\b|num|index|row|code|patient|subject|case|date|time|^\W*$"
 )
@@ -141,8 +138,8 @@ class Head:
         if index + 1 >= len(self.cells) or self.n_numbers[index] or self._has_recurring_label(index):
             return False
         marks, has_words = self.cells[index, self.numeric], bool(self.n_words[index])
-        if self.cells[index, 0].startswith("#") or _TYPES.issuperset(map(key, self.cells[index])):
-            return has_words
+        if has_words and (self.cells[index, 0].startswith("#") or _TYPES.issuperset(map(key, marks))):
+            return True
         if not any(self.labels[index]):
             return has_words or (set(marks) - {""} == {"-"} and any(self.textual))
         return has_words and (len(set(marks) - {""}) > 1 or _mostly_bracketed(marks))

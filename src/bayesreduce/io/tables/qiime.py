@@ -38,6 +38,7 @@ def open_qiime(sheet: Source, options: ReadOptions) -> Source | None:
     source.numeric = frozenset(j for j, kind in kinds if kind == "numeric")
     source.declared_gaps = {j: source.gaps | _INSDC_MISSING for j, s in schemes if s == "insdc:missing"}
     source.strings = source.metadata = frozenset({0})
+    source.is_hand_typed = True
     return source
 
 

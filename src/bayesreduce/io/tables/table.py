@@ -176,7 +176,8 @@ class TableFile:
         for word in set(levels.filter(is_gap).to_pylist()) - {"", "?", *self.options.missing}:
             self._words_for_gaps[word][self.names[position]] = None
         levels = pc.if_else(is_gap, None, levels)
-        if unify and position not in self.source.categorical and len(levels) <= max(100, len(codes) / 2):
+        may_slip = self.source.is_hand_typed or position not in self.source.categorical
+        if unify and may_slip and len(levels) <= max(100, len(codes) / 2):
             levels = pa.array(self._unified(levels.to_pylist(), codes, self.names[position]), pa.string())
         return pa.DictionaryArray.from_arrays(codes, levels, safe=False)
 
