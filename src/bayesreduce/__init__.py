@@ -4,6 +4,7 @@ Names load on first use, so that the command starts quickly and nobody pays for 
 """
 
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 __version__ = "0.2.0"
@@ -40,7 +41,7 @@ _NAMES_BY_MODULE = {
     "tuning": ["Tuner", "tune"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
-_SUBPACKAGES = ("benchmark", "datasets", "plots", "regression")
+_SUBPACKAGES = tuple(module.name for module in iter_modules(__path__) if not module.name.startswith("_"))
 
 __all__ = sorted(_MODULE_OF)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -23,7 +24,7 @@ from bayesreduce.core.blocks import is_distributed, map_rows, whole_rows
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.threads import one_blas_thread, serial_if_small
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_priors
+from bayesreduce.core.validation import check_priors, check_same_index
 from bayesreduce.prepare.reading import matched_columns
 from bayesreduce.reduction.base import SupervisedReducer
 
@@ -68,7 +69,7 @@ class BPF(ClassifierMixin, SupervisedReducer):
         A robust scatter estimator, such as ``"mcd"``. The gross outliers that it finds in each class take no
         part in the fit.
     priors : "equal", array or dict by label, optional
-        Passed to the classifier.
+        Passed to the classifier, which must have such a parameter.
     bounds : (low, high), or one such pair for each column, optional
         As for `KernelDensity`, applied before reducing. Values outside are refused.
     n_jobs : int, optional
@@ -153,6 +154,7 @@ class BPF(ClassifierMixin, SupervisedReducer):
         """
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together.")
+        check_same_index(None, X_val=X_val, y_val=y_val)
         given, rng = LabelledInput.check(X, y, sample_weight, groups), generator(self.random_state)
         plan = Plan.of(self, given, rng)
         with (
@@ -185,7 +187,8 @@ class BPF(ClassifierMixin, SupervisedReducer):
         if encoder.column_names_ and all(isinstance(name, str) for name in training.given.table.columns):
             self.feature_names_in_ = encoder.feature_names_in_
         self.classes_, self.warped_ = training.given.classes, bool(encoder.warped_.any())
-        self.priors_ = check_priors(getattr(result.classifier, "priors", None), self.classes_, reduced.counts)
+        priors = getattr(result.classifier, "priors", self.priors)
+        self.priors_ = check_priors(priors, self.classes_, reduced.counts)
         self.reducer_, self.classifier_ = axes.reducer, result.classifier
         self.n_components_ = reduced.X.shape[1]
 
@@ -229,11 +232,15 @@ class BPF(ClassifierMixin, SupervisedReducer):
             **columns([c.score for c in curve.values()]),
         }
 
-    def _by_blocks(self, function: Callable[[Any], Any], X: Any) -> Any:
+    def _by_blocks(self, method: Callable[..., Any], X: Any, *arguments: Any) -> Any:
+        """``method(self, *arguments, block)`` of each block of rows."""
         check_is_fitted(self, "classifier_")
-        return map_rows(
-            function, whole_rows(X) if is_distributed(X) else matched_columns(X, self, self.encoder_.used_)
-        )
+        if is_distributed(X):  # computed later, perhaps after a refit, which replaces this model's attributes
+            return map_rows(partial(method, copy(self), *arguments), whole_rows(X))
+        return map_rows(partial(method, self, *arguments), matched_columns(X, self, self.encoder_.needed_))
+
+    def _features(self, block: Any) -> Any:
+        return self.encoder_.transform(block)
 
     def _reduce(self, features: Any) -> Array:
         linear = (None, None) if self.reducer_ is not None else (self.mean_, self.components_)
@@ -258,29 +265,29 @@ class BPF(ClassifierMixin, SupervisedReducer):
 
     def prepare(self, X: Any) -> Any:
         """The numeric features on which the axes act. They equal X where nothing was done to it."""
-        return self._by_blocks(lambda block: self.encoder_.transform(block), X)
+        return self._by_blocks(BPF._features, X)
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the axes, of shape (n_samples, n_components_)."""
-        return self._by_blocks(self._coordinates, X)
+        return self._by_blocks(BPF._coordinates, X)
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
-        return self._by_blocks(partial(self._classify, "predict"), X)
+        return self._by_blocks(BPF._classify, X, "predict")
 
     @_classifier_has("predict_proba")
     def predict_proba(self, X: Any) -> Array:
         """Posteriors, of shape (n_samples, n_classes). A row that is wholly blank gets the priors."""
-        return self._by_blocks(partial(self._classify, "predict_proba"), X)
+        return self._by_blocks(BPF._classify, X, "predict_proba")
 
     @_classifier_has("predict_log_proba")
     def predict_log_proba(self, X: Any) -> Array:
         """Log posteriors, of shape (n_samples, n_classes)."""
-        return self._by_blocks(partial(self._classify, "predict_log_proba"), X)
+        return self._by_blocks(BPF._classify, X, "predict_log_proba")
 
     def is_novel(self, X: Any) -> Array:
         """Whether each row is unlike any class: far from the training rows, blank, or with a wild cell."""
-        return self._by_blocks(self._novel, X)
+        return self._by_blocks(BPF._novel, X)
 
     def _feature_names(self) -> list[str]:
         return self.encoder_.get_feature_names_out().tolist()

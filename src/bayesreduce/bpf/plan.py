@@ -24,11 +24,12 @@ from bayesreduce.bpf.stages import (
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import LabelledInput, Training
 from bayesreduce.classify import CLASSIFIERS
+from bayesreduce.classify.base import BayesClassifier
 from bayesreduce.core.names import resolve, seed_estimator
 from bayesreduce.core.progress import progress_reporter
-from bayesreduce.core.routing import takes_weights
+from bayesreduce.core.routing import final_step, takes_weights
 from bayesreduce.core.seeds import draw_seed
-from bayesreduce.core.validation import check_choice, check_count
+from bayesreduce.core.validation import check_choice, check_count, check_priors
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.reduction import REDUCERS
 from bayesreduce.reduction.dependence.base import DependenceReducer
@@ -52,6 +53,19 @@ STAGES: dict[tuple[bool, bool], tuple[Stage, ...]] = {
 }
 
 
+def _set_priors(classifier: Any, priors: Any, given: LabelledInput) -> None:
+    """The classifiers of other libraries take priors as numbers only, if at all."""
+    last = final_step(classifier)
+    if not (name := next((name for name in ("priors", "class_prior") if name in last.get_params()), None)):
+        raise ValueError(
+            f"{type(last).__name__} takes no priors. This package's classifiers do, such as 'kernel', "
+            "and so do scikit-learn's discriminant analyses and naive Bayes. Or pass sample_weight."
+        )
+    if not isinstance(last, BayesClassifier):
+        priors = check_priors(priors, given.classes, np.bincount(given.codes, given.weights))
+    last.set_params(**{name: priors})
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     model: Any
@@ -72,7 +86,7 @@ class Plan:
                     f"{type(part).__name__} takes no sample_weight, so weights must be whole numbers."
                 )
         if model.priors is not None:
-            classifier.set_params(priors=model.priors)
+            _set_priors(classifier, model.priors, given)
         return cls(model, reducer, classifier)
 
     @property
@@ -84,7 +98,7 @@ class Plan:
         return (
             self.climbs and self.reducer.refined_by_default
             if self.model.refine == "auto"
-            else self.model.refine
+            else bool(self.model.refine)
         )
 
     @property
@@ -112,7 +126,7 @@ class Plan:
         special: dict[Any, list[Any]] = {None: ["auto" if self.refined else False], "auto": [False, True]}
         for warp in special.get(model.warp, [model.warp]):
             encoder = ColumnEncoder(
-                warp, repair=self.refined and model.warp is not False, bounds=model.bounds
+                warp, repair=self.refined and model.warp not in (False,), bounds=model.bounds
             )
             training = Training.encode(given, *drawn, encoder)
             if model.scatter is not None:

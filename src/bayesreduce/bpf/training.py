@@ -16,7 +16,13 @@ from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.sample import Sample, make_sample, thin
 from bayesreduce.core.splits import check_groups
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import Labelled, check_array, encode_labels, frequency_weights
+from bayesreduce.core.validation import (
+    Labelled,
+    check_array,
+    check_same_index,
+    encode_labels,
+    frequency_weights,
+)
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.prepare.reading import as_table
 
@@ -42,6 +48,7 @@ class LabelledInput:
     def check(cls, X: Any, y: Any, sample_weight: Any, groups: Any) -> "LabelledInput":
         if y is None:
             raise ValueError("BPF requires y to be passed, but the target y is None.")
+        check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
         table = whole_rows(X) if is_distributed(X) else as_table(X)
         y = column_or_1d(np.asarray(y) if is_distributed(y) else y, warn=True)
         if y.dtype.kind in "fc":

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.sparse import issparse, vstack
 
+from bayesreduce.core.tables import as_pandas
 from bayesreduce.core.threads import one_blas_thread, thread_map
 from bayesreduce.core.types import Array
 
@@ -21,7 +22,7 @@ TASKS_AT_ONCE = 8
 
 def is_distributed(X: Any) -> bool:
     """Whether X is a Dask array."""
-    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")
+    return hasattr(X, "__dask_graph__") and hasattr(type(X), "rechunk")
 
 
 def whole_rows(X: Any) -> Any:
@@ -35,10 +36,8 @@ def indexable_table(X: Any) -> Any:
     """The table in a form that `take_rows` takes: an array, a CSR matrix or a DataFrame."""
     if issparse(X):
         return X.tocsr()
-    if isinstance(X, np.ndarray) or hasattr(X, "iloc"):
+    if isinstance(X := as_pandas(X), np.ndarray) or hasattr(X, "iloc"):
         return X
-    if hasattr(X, "to_pandas"):
-        return X.to_pandas()
     values = np.asarray(X)
     return np.array(X, dtype=object) if values.dtype.kind in "US" else values
 

@@ -1,6 +1,6 @@
 """The base of the records in which estimators keep what they learnt."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 
@@ -14,3 +14,8 @@ class State:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A field that is newer than the stored record takes its default."""
+        defaults = {field.name: field.default for field in fields(self) if field.default is not MISSING}
+        vars(self).update(defaults | state)

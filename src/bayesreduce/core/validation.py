@@ -1,7 +1,9 @@
 """Checks that every estimator applies to what users pass in."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,8 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesreduce.core.process import kept_warning_filters
+from bayesreduce.core.tables import as_pandas, by_name, check_width, row_index
 from bayesreduce.core.targets import MOST_WHOLE_VALUES, check_classes
 from bayesreduce.core.types import Array
+from bayesreduce.core.words import quoted
 
 
 class NotApplicable(ValueError):
@@ -46,9 +50,26 @@ def check_array(array: Any, **options: Any) -> Any:
     return validation.check_array(array, **options)
 
 
-def from_arrow(X: Any) -> Any:
-    """A pyarrow table or batch as a DataFrame. Anything else stays as it is."""
-    return X.to_pandas() if hasattr(type(X), "column_names") and hasattr(type(X), "to_pandas") else X
+def check_same_index(X: Any, **others: Any) -> None:
+    """Refuse labels, weights or groups that have the table's index in another order.
+
+    Rows are paired by position, which is then surely a mistake. Call it on the arguments as they were given.
+    """
+    given = {
+        name: part for name, part in {"X": X, **others}.items() if not isinstance(part, np.ndarray | None)
+    }
+    if len(given) < 2:
+        return
+    indexes = [(name, index) for name, part in given.items() if (index := row_index(part)) is not None]
+    for (first, ours), (name, theirs) in combinations(indexes, 2):
+        if len(ours) != len(theirs) or ours.equals(theirs) or Counter(ours) != Counter(theirs):
+            continue
+        if pair := next(((a, b) for a, b in zip(ours, theirs, strict=True) if a != b), None):
+            raise ValueError(
+                f"{first} and {name} have the same index in different orders: where {first} has row "
+                f"{quoted(pair[:1])}, {name} has {quoted(pair[1:])}. Pass {name}.loc[{first}.index] to pair "
+                f"the rows by the index, or {name}.to_numpy() to pair them by position."
+            )
 
 
 def _dtypes(X: Any) -> Any:
@@ -59,7 +80,8 @@ def _dtypes(X: Any) -> Any:
 @kept_warning_filters
 def check_fit_input(estimator: Any, X: Any, y: Any = "no_validation", **options: Any) -> Any:
     """``validate_data`` for ``fit``, which also records headers that are not strings in ``column_names_``."""
-    X = from_arrow(X)
+    check_same_index(X, y=y)
+    X = as_pandas(X)
     headers = list(getattr(X, "columns", ()))
     named = bool(headers) and all(isinstance(header, str) for header in headers)
     if headers:
@@ -72,35 +94,16 @@ def check_fit_input(estimator: Any, X: Any, y: Any = "no_validation", **options:
 
 
 def check_new_rows(estimator: Any, X: Any) -> Array:
-    """Rows for a fitted estimator. A table's columns are matched by name, in any order."""
+    """Rows for a fitted estimator. A table's columns are matched by name, in any order and letter case."""
     check_is_fitted(estimator)
-    X = from_arrow(X)
-    if estimator.column_names_ is not None and hasattr(X, "columns"):
-        X = _columns_by_name(X, estimator.column_names_)
+    if not isinstance(X, np.ndarray):
+        with kept_warning_filters:
+            X = _plain_values(by_name(as_pandas(X), estimator.column_names_))
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype == np.float64 and 0 < X.size < 10_000
     if not (plain and np.isfinite(X).all()):
         X = check_array(X, dtype=_dtypes(X), estimator=estimator, input_name="X")
-    if X.shape[1] != estimator.n_features_in_:
-        raise ValueError(
-            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input."
-        )
+    check_width(X, estimator)
     return X
-
-
-@kept_warning_filters
-def _columns_by_name(table: Any, names: list[str]) -> Any:
-    headers = list(table.columns)
-    given = [str(header) for header in headers]
-    if given != names:
-        header_of = dict(zip(given, headers, strict=True))
-        if missing := [name for name in names if name not in header_of]:
-            more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
-            raise ValueError(f"X lacks columns that were seen in fit: {', '.join(missing[:10])}{more}.")
-        table = table[[header_of[name] for name in names]]
-        if table.shape[1] != len(names) or len(set(names)) != len(names):
-            raise ValueError("Columns cannot be matched by name, because some names occur twice.")
-    return _plain_values(table)
 
 
 def _plain_values(table: Any) -> Any:
@@ -134,8 +137,9 @@ def frequency_weights(sample_weight: Any, n_rows: int) -> Array:
     return weights * (weights.sum() / (weights @ weights))
 
 
-def check_training(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> Labelled:
+def check_training(estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Labelled:
     """Validate a labelled table, leave out rows of weight 0, and set ``classes_`` on the estimator."""
+    check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
     X, y = check_fit_input(estimator, X, y)
     weights = frequency_weights(sample_weight, len(X))
     if not weights.all():
@@ -232,5 +236,6 @@ def check_bandwidth(bandwidth: Any, rules: tuple[str, ...]) -> None:
 
 
 def check_choice(value: Any, name: str, choices: Any) -> None:
+    value = bool(value) if isinstance(value, np.bool_) else value
     if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

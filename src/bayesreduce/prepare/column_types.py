@@ -19,7 +19,8 @@ class ColumnTypes(State):
 
     ``levels`` has a category's levels from the commonest down, and None for other columns; ``categories`` are
     the positions of the former. ``ends`` has the values that stand for cells such as ``<LOD`` (first row) and
-    ``>ULOQ``, and ``units`` what was cut from cells such as ``5 cm``.
+    ``>ULOQ``, and ``units`` what was cut from cells such as ``5 cm``. ``idle`` are the positions of the
+    columns that were empty or constant in training, whose new cells are never refused.
     """
 
     names: list[str] | None
@@ -28,6 +29,15 @@ class ColumnTypes(State):
     ends: Array
     categories: Array
     units: dict[int, str]
+    idle: tuple[int, ...] = ()
+
+    def needed(self, sources: Array, used: Array | None) -> Array:
+        """Whether new rows must have each column: it is ``used``, gives a feature, and is not idle."""
+        is_needed = np.zeros(len(self.levels), bool)
+        is_needed[sources] = True
+        is_needed[list(self.idle)] = False
+        is_needed = is_needed if used is None else is_needed & used
+        return is_needed if is_needed.any() else ~is_needed if used is None else used
 
     def named(self, positions: Any) -> list[str]:
         """The names of some columns, or ``x0, x1, ...``."""
@@ -39,6 +49,15 @@ class ColumnTypes(State):
         from bayesreduce.prepare.levels import LevelIndex
 
         return {j: LevelIndex(self.levels[j] or []) for j in self.categories.tolist()}
+
+
+def idle_columns(cells: Array) -> Array:
+    """The positions of the columns whose cells are all blank, or all one number."""
+    columns = np.arange(cells.shape[1])
+    for rows in (cells[:32], cells):  # the first rows settle nearly every column
+        part = rows[:, columns]
+        columns = columns[(part == part[0]).all(axis=0) | np.isnan(part).all(axis=0)]
+    return columns
 
 
 def column_ends(cells: Array) -> Array:

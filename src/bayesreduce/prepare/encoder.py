@@ -13,7 +13,7 @@ from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.splits import check_groups
 from bayesreduce.core.threads import one_blas_thread
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import check_choice, frequency_weights
+from bayesreduce.core.validation import check_choice, check_same_index, frequency_weights
 from bayesreduce.density.support import fit_support, to_line
 from bayesreduce.prepare.categories import code_categories, level_shares
 from bayesreduce.prepare.gaps import fit_gap_model
@@ -69,6 +69,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         With the shares, what fills gaps when there are too few rows for a model.
     flagged_ : ndarray
         The columns in which being blank is a feature.
+    needed_ : ndarray of shape (n_features_in_,)
+        Whether new rows must have each column. No other column can stop a prediction.
     notes_ : list of str
         What was done to the training table.
 
@@ -112,6 +114,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, rows: Any = None) -> Any:
         check_choice(self.warp, "warp", (False, "auto", True))
         check_choice(self.repair, "repair", (False, True))
+        check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
         table = as_table(X)
         weights = frequency_weights(sample_weight, table.shape[0])
         y = None if y is None else _check_labels(y, len(weights))
@@ -220,6 +223,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return self.types_.levels
 
     @property
+    def needed_(self) -> Array:
+        return self.types_.needed(self.sources_, self.used_)
+
+    @property
     def warped_(self) -> Array:
         is_warped = np.isin(self.sources_, () if self.warp_ is None else self.warp_.columns)
         is_warped[len(is_warped) - len(self.flagged_) :] = False
@@ -247,7 +254,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         """New rows as cells, and whether none is blank or wild."""
         if not hasattr(self, "notes_"):
             check_is_fitted(self, "notes_")
-        table = matched_columns(X, self, self.used_)
+        table = matched_columns(X, self, self.needed_)
         if issparse(table) and not self.is_sparse_:
             table = table.toarray()
         raw = read_cells(table, self.types_, self.used_)

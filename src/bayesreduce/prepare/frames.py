@@ -9,12 +9,12 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.types import Array
-from bayesreduce.core.words import tidy
+from bayesreduce.core.words import quoted, tidy
 from bayesreduce.prepare.column_types import ColumnTypes, column_ends
-from bayesreduce.prepare.levels import LevelIndex
+from bayesreduce.prepare.levels import TRUTHS, LevelIndex
 from bayesreduce.prepare.numbers import MISSING, ParsedColumn, StrayWord, parse_column
 
-_TRUTHS = {"true": "1", "false": "0"}
+_NUMERIC = ("integer", "floating", "mixed-integer-float", "boolean")
 
 
 def learn_frame(table: Any, names: list[str] | None, weights: Array) -> tuple[ColumnTypes, Array]:
@@ -51,20 +51,26 @@ def read_frame(table: Any, types: ColumnTypes, used: Array | None) -> Array:
     is_measured = wanted.copy()
     is_measured[types.categories] = False
     cells, untyped = _typed_cells(frame, is_measured)
-    for position in untyped:
-        column = frame.iloc[:, position]
-        if types.is_date[position]:
-            cells[:, position] = _days(column)
-            continue
-        codes, texts = _texts(column)
-        parsed = _parsed(column, codes, [_TRUTHS.get(text.lower(), text) for text in texts], True)
-        if parsed.unit and parsed.unit != (unit := types.units.get(position)):
-            trained = f"was in '{unit}'" if unit else "had no unit"
-            raise ValueError(f"Column '{column.name}' is in '{parsed.unit}', but in training it {trained}.")
-        cells[:, position] = _placed(parsed, types.ends[:, position])
-    for position in types.categories[wanted[types.categories]]:
-        cells[:, position] = _codes(frame.iloc[:, position], types.level_indexes[position])
+    for position in [*untyped, *types.categories[wanted[types.categories]].tolist()]:
+        try:
+            cells[:, position] = _column_cells(frame.iloc[:, position], types, position)
+        except ValueError:
+            if position not in types.idle:
+                raise
     return cells
+
+
+def _column_cells(column: pd.Series, types: ColumnTypes, position: int) -> Array:
+    if types.levels[position] is not None:
+        return _known_levels(column, types.level_indexes[position])
+    if types.is_date[position]:
+        return _days(column)
+    codes, texts = _texts(column)
+    parsed = _parsed(column, codes, [TRUTHS.get(text.lower(), text) for text in texts], True)
+    if parsed.unit and parsed.unit != (unit := types.units.get(position)):
+        trained = f"was in '{unit}'" if unit else "had no unit"
+        raise ValueError(f"Column '{column.name}' is in '{parsed.unit}', but in training it {trained}.")
+    return _placed(parsed, types.ends[:, position])
 
 
 def _frame(table: Any) -> pd.DataFrame:
@@ -128,11 +134,21 @@ def _learn_levels(codes: Array, texts: list[str], gaps: Any, weights: Array) -> 
     return levels[order].tolist(), np.r_[np.argsort(order), np.nan][codes]
 
 
-def _codes(column: pd.Series, index: LevelIndex) -> Array:
+def _known_levels(column: pd.Series, index: LevelIndex) -> Array:
     codes, texts = _texts(column)
-    return np.array([index.code(text) for text in texts], np.float64)[codes]
+    found = np.array([index.code(text) for text in texts], np.float64)
+    if index.levels and not (found >= 0).any():
+        is_category = isinstance(column.dtype, pd.CategoricalDtype)
+        is_numeric = infer_dtype(column.cat.categories if is_category else column) in _NUMERIC
+        if index.are_codes(texts, is_numeric, is_category):
+            raise ValueError(
+                f"Column '{column.name}' holds {quoted(texts[:-1], 4)}, but in training it had the levels "
+                f"{quoted(index.levels, 4)}. Pass the levels themselves, not their codes."
+            )
+    return found[codes]
 
 
 def level_codes(column: pd.Series, levels: list[str]) -> Array:
-    """Each cell's position among the levels, or -1. Another letter case, or 1.0 for 1, is the same level."""
-    return np.nan_to_num(_codes(column, LevelIndex(levels)), nan=-1).astype(np.intp)
+    """Each cell's position among the levels as `LevelIndex` finds it, or -1."""
+    (codes, texts), index = _texts(column), LevelIndex(levels)
+    return np.nan_to_num([index.code(text) for text in texts], nan=-1).astype(np.intp)[codes]

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import issparse
 
 from bayesreduce.core.process import kept_warning_filters
+from bayesreduce.core.tables import as_pandas, by_name, check_width, column_names
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import check_array, from_arrow
-from bayesreduce.core.words import locate, match, quoted, rows_named
-from bayesreduce.prepare.column_types import ColumnTypes, column_ends
+from bayesreduce.core.validation import check_array
+from bayesreduce.core.words import rows_named
+from bayesreduce.prepare.column_types import ColumnTypes, column_ends, idle_columns
 
 _FLOATS = (np.float64, np.float32)
 
@@ -20,46 +21,27 @@ def read_cells(table: Any, types: ColumnTypes, used: Array | None) -> Any:
     if issparse(table):
         return table if used is None else only_columns(table, used)
     if not len(types.categories) and (numbers := _numbers(table)) is not None:
-        return numbers if used is None else np.where(used, numbers, np.nan)
+        return _without_idle_cells(numbers if used is None else np.where(used, numbers, np.nan), types)
     from bayesreduce.prepare.frames import read_frame
 
-    return read_frame(table, types, used)
+    return _without_idle_cells(read_frame(table, types, used), types)
 
 
-def matched_columns(X: Any, owner: Any, used: Array | None = None) -> Any:
-    """`as_table` with a fitted estimator's columns in their order. A DataFrame may lack any not ``used``."""
-    table, names = as_table(X), owner.column_names_
-    if names and hasattr(table, "columns") and (headers := table.columns.tolist()) != names:
-        table = _by_name(table, [str(header) for header in headers], names, used)
-    if table.shape[1] != owner.n_features_in_:
-        raise ValueError(
-            f"X has {table.shape[1]} features, but {type(owner).__name__} is expecting "
-            f"{owner.n_features_in_} features as input."
-        )
+def _without_idle_cells(cells: Array, types: ColumnTypes) -> Array:
+    """Blank what a column that was empty in training holds now, and infinities in one that was constant."""
+    if idle := list(types.idle):
+        part = cells[:, idle]
+        if (is_ignored := np.isinf(part) | (np.isnan(types.ends[0, idle]) & ~np.isnan(part))).any():
+            cells = np.array(cells)
+            cells[:, idle] = np.where(is_ignored, np.nan, part)
+    return cells
+
+
+def matched_columns(X: Any, owner: Any, needed: Array | None = None) -> Any:
+    """`as_table` with a fitted estimator's columns in their order. A frame may lack any not ``needed``."""
+    table = by_name(as_table(X), owner.column_names_, needed)
+    check_width(table, owner)
     return table
-
-
-def column_names(table: Any) -> list[str] | None:
-    """A DataFrame's headers as text."""
-    return [str(header) for header in table.columns.tolist()] if hasattr(table, "columns") else None
-
-
-@kept_warning_filters
-def _by_name(table: Any, headers: list[str], names: list[str], used: Array | None) -> Any:
-    if headers == names:
-        return table
-    needed = np.arange(len(names)) if used is None else np.flatnonzero(used)
-    wanted = [names[j] for j in needed]
-    if missing := [name for name, found in zip(wanted, match(wanted, headers), strict=True) if not found]:
-        raise ValueError(
-            f"X lacks columns that were seen in fit: {quoted(missing, 10).replace(chr(39), '')}. It has no "
-            f"column {quoted(missing[:1])} among {quoted(headers, 20)}."
-        )
-    positions = np.zeros(len(names), np.intp)
-    positions[needed] = locate(wanted, headers)
-    if len(set(wanted)) < len(wanted):
-        raise ValueError("Columns cannot be matched by name, because some names occur twice.")
-    return table.iloc[:, positions]
 
 
 def as_table(X: Any) -> Any:
@@ -71,7 +53,7 @@ def as_table(X: Any) -> Any:
 
 @kept_warning_filters
 def _converted(X: Any) -> Any:
-    X = from_arrow(X)
+    X = as_pandas(X)
     if hasattr(X, "iloc") and X.ndim == 2 and X.size:
         return X
     if issparse(X):
@@ -123,6 +105,8 @@ def learn_types(table: Any, weights: Array) -> tuple[ColumnTypes, Any]:
         width = cells.shape[1]
         ends = np.zeros((2, width)) if issparse(cells) else column_ends(cells)
         types = ColumnTypes(names, [None] * width, np.zeros(width, bool), ends, np.zeros(0, np.intp), {})
+    if not issparse(cells):
+        types = replace(types, idle=tuple(idle_columns(cells).tolist()))
     # The reader of a file cuts the units off its numbers, and leaves them here.
     if names and isinstance(declared := table.attrs.get("units"), dict):
         units = {j: declared[name] for j, name in enumerate(names) if name in declared}

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import load_npz
 
+from bayesreduce.core.state import State
 from bayesreduce.io.models.trust import is_own, own_module
 
 _CONTAINERS = {"ListNode": list, "TupleNode": tuple}
@@ -51,6 +52,7 @@ def _build(node: dict[str, Any], archive: zipfile.ZipFile, built: dict[int, Any]
                 return load_npz(stream)
         case "ObjectNode", module, name if is_own(module) and module == own_module(name):
             instance: Any = object.__new__(getattr(import_module(module), name))
-            vars(instance).update(*each([node["content"]]))
+            restore = instance.__setstate__ if isinstance(instance, State) else vars(instance).update
+            restore(*each([node["content"]]))
             return instance
     raise NotPlain

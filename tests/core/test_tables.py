@@ -1,0 +1,201 @@
+"""Every kind of frame gives the answers of a pandas frame, and one rule matches columns and rows."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import load_wine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from bayesreduce import BPF, LDA, MCD, KernelDensity, LinearBayes, load, save
+from bayesreduce.prepare import ColumnEncoder
+
+WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
+
+
+def arrow(frame):
+    return pa.Table.from_pandas(frame, preserve_index=False)
+
+
+def string_views(frame):
+    views = {name: pa.array(frame[name]).cast(pa.string_view()) for name in frame if name == "text"}
+    return frame.assign(**{name: pd.arrays.ArrowExtensionArray(view) for name, view in views.items()})
+
+
+FRAMES = {
+    "polars": lambda frame: pytest.importorskip("polars").from_pandas(frame),
+    "lazy polars": lambda frame: pytest.importorskip("polars").from_pandas(frame).lazy(),
+    "arrow table": arrow,
+    "arrow batch": lambda frame: arrow(frame).to_batches()[0],
+    "arrow dtypes": lambda frame: arrow(frame).to_pandas(types_mapper=pd.ArrowDtype),
+    "string views": string_views,
+    "dask": lambda frame: pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=3),
+    "xarray": lambda frame: pytest.importorskip("xarray").DataArray(frame),
+}
+
+
+def quick():
+    return BPF("lda", classifier=LinearBayes(), random_state=0)
+
+
+def mixed(n=120):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=n)
+    table = pd.DataFrame(
+        {
+            "x": y + rng.normal(size=n),
+            "dose": pd.Categorical(np.array(["10", "20", "30"])[(y + (rng.random(n) < 0.3)) % 3]),
+            "text": rng.choice(["north", "south", None], n),
+            "flag": pd.array(rng.choice([True, False, None], n), "boolean"),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(300, size=n), "D"),
+        }
+    )
+    return table, y
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+@pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        (quick(), "predict_proba"),
+        (LinearBayes(), "predict_proba"),
+        (LDA(), "transform"),
+        (ColumnEncoder(), "transform"),
+        (KernelDensity(), "score_samples"),
+        (MCD(random_state=0), "mahalanobis"),
+    ],
+)
+def test_columns_of_any_frame_are_matched_by_name(kind, model, method):
+    X = WINE.iloc[:, :4]
+    expected = getattr(clone(model).fit(X, CULTIVAR), method)(X)
+    fitted = clone(model).fit(FRAMES[kind](X), CULTIVAR)
+    assert list(fitted.feature_names_in_) == list(X)
+    assert_allclose(
+        getattr(fitted, method)(FRAMES[kind](WINE.iloc[:, ::-1].rename(columns=str.upper))), expected
+    )
+    with pytest.raises(ValueError, match="lacks columns that were seen in fit: alcohol"):
+        getattr(fitted, method)(FRAMES[kind](X.iloc[:, 1:]))
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FRAMES if kind != "xarray"])
+def test_types_of_any_frame_are_kept(kind):
+    table, y = mixed()
+    expected, model = quick().fit(table, y), quick().fit(FRAMES[kind](table), y)
+    assert sorted(model.encoder_.levels_[1]) == ["10", "20", "30"]
+    assert_array_equal(model.encoder_.get_feature_names_out(), expected.encoder_.get_feature_names_out())
+    assert_allclose(model.predict_proba(FRAMES[kind](table.iloc[:, ::-1])), expected.predict_proba(table))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"),
+    [
+        ([0.1, 0.2, 0.3], np.float32([0.1, 0.2, 0.3])),
+        (np.float32([0.1, 0.2, 0.3]), [0.1, 0.2, 0.3]),
+        ([False, True], [0, 1]),
+        ([False, True], [0.0, 1.0]),
+        ([0, 1], [False, True]),
+        (["FALSE", "TRUE"], [False, True]),
+        ([2**24, 2**24 + 1], [2.0**24, 2.0**24 + 1]),
+    ],
+)
+def test_a_level_is_the_same_in_any_type(trained, given):
+    rows = np.arange(30) % len(trained)
+    table = pd.DataFrame({"level": pd.Categorical(np.array(trained)[rows])})
+    encoder, new = ColumnEncoder().fit(table), pd.DataFrame({"level": np.array(given)[rows]})
+    assert_array_equal(encoder.transform(new), encoder.transform(table))
+    assert_array_equal(encoder.transform(new.astype("category")), encoder.transform(table))
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [("text", [0, 1]), ("text", [1.0, None]), ("text", ["0", "1"]), ("text", [True, True]), ("dose", [0, 2])],
+)
+def test_the_codes_of_levels_are_refused(name, codes):
+    table, y = mixed()
+    with pytest.raises(ValueError, match=f"Column '{name}' holds .* not their codes"):
+        quick().fit(table, y).predict(table[:2].assign(**{name: codes}))
+
+
+@pytest.mark.parametrize(
+    ("name", "new"),
+    [("text", ["east", "7"]), ("text", [np.nan] * 2), ("dose", [40, 50]), ("dose", ["1", "2"])],
+)
+def test_new_levels_are_not_codes(name, new):
+    table, y = mixed()
+    encoder = ColumnEncoder().fit(table, y)
+    assert_allclose(*(encoder.transform(table[:2].assign(**{name: cells})) for cells in (new, None)))
+
+
+@pytest.mark.parametrize("trained", [None, np.nan, "", 5.0, "same", [f"s{i % 119}" for i in range(120)]])
+def test_a_column_that_was_not_used_cannot_stop_a_prediction(trained):
+    table, y = mixed()
+    table["spare"] = trained
+    model = quick().fit(table, y)
+    expected = model.predict_proba(table)
+    for new in ("Y", np.inf, "5 kg", 3, pd.Timestamp("2020-01-01")):
+        assert_allclose(model.predict_proba(table.assign(spare=new)), expected, atol=1e-9)
+    assert_allclose(model.predict_proba(table.drop(columns="spare")), expected, atol=1e-9)
+
+
+def test_a_panel_predicts_from_all_columns_or_from_its_own(tmp_path):
+    save(BPF(max_features=3, random_state=0).fit(WINE, CULTIVAR), tmp_path / "panel.skops")
+    model = load(tmp_path / "panel.skops")
+    panel = WINE.loc[:, model.encoder_.used_]
+    assert panel.shape[1] <= 3 and model.score(WINE, CULTIVAR) > 0.9
+    for table in (panel, panel.iloc[:, ::-1].rename(columns=str.upper), WINE.assign(y=CULTIVAR)):
+        for method in (model.predict_proba, model.transform, model.is_novel):
+            assert_allclose(method(table), method(WINE))
+    with pytest.raises(ValueError, match=f"lacks columns that were seen in fit: {panel.columns[0]}"):
+        model.predict(panel.iloc[:, 1:])
+
+
+def test_one_header_does_not_serve_two_columns():
+    model = LinearBayes().fit(WINE.iloc[:, :2].set_axis(["ab", "AB"], axis=1), CULTIVAR)
+    with pytest.raises(ValueError, match="occur twice"):
+        model.predict(pd.DataFrame({"Ab": [1.0]}))
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "transform", "prepare", "is_novel"])
+def test_a_lazy_prediction_is_that_of_the_model_as_it_was(method):
+    X = WINE.to_numpy()
+    model = quick().fit(X, CULTIVAR)
+    expected = getattr(model, method)(X)
+    lazy = getattr(model, method)(pytest.importorskip("dask.array").from_array(X, chunks=50))
+    model.set_params(warp=True).fit(X[:, ::-1], 2 - CULTIVAR)
+    assert_allclose(lazy.compute(), expected)
+
+
+def test_priors_reach_the_classifiers_of_other_libraries():
+    lda = LinearDiscriminantAnalysis()
+    for classifier in (lda, make_pipeline(StandardScaler(), lda)):
+        model = BPF("lda", classifier=classifier, priors="equal").fit(WINE, CULTIVAR)
+        fitted = model.classifier_ if classifier is lda else model.classifier_[-1]
+        assert_allclose([fitted.priors_, model.priors_], 1 / 3)
+    assert lda.priors is None
+    with pytest.raises(ValueError, match="KNeighborsClassifier takes no priors"):
+        BPF("lda", classifier=KNeighborsClassifier(), priors="equal").fit(WINE, CULTIVAR)
+
+
+def test_numpy_truths_are_truths():
+    X = WINE.iloc[::2, :4].copy()
+    X.iloc[0, 0] = -999
+    python, numpy = (
+        BPF("lda", refine=truth(True), warp=truth(False), random_state=0).fit(X, CULTIVAR[::2]).transform(X)
+        for truth in (bool, np.bool_)
+    )
+    assert_array_equal(numpy, python)
+
+
+def test_subpackages_need_no_import_of_their_own():
+    program = (
+        "import bayesreduce as b; b.evaluation.CrossValidatedError, b.prepare.ColumnEncoder, b.scatter.MCD"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
