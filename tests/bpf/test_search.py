@@ -33,11 +33,11 @@ def test_a_row_that_is_held_out_twice_counts_once():
     assert_allclose([score.brier, score.error], [0.92 / 3, 1 / 3])
 
 
-def test_a_lead_must_exceed_the_margin_and_the_noise():
-    gains = np.array([0.3, -0.1, 0.3, -0.1])  # a mean of 0.1, with a standard error of 0.1
+def test_the_standard_error_of_a_lead_counts_groups():
+    gains = np.array([0.3, -0.1, 0.3, -0.1])
     one, other = (HeldOutScore(0, 0.5 + losses, np.full(4, 0.25), 0.5) for losses in (0 * gains, gains))
-    assert one.beats(other, 0.99, 0) and one.beats(other, 0.5, 0.049)
-    assert not (one.beats(other, 1.01, 0) or one.beats(other, 0.5, 0.051) or other.beats(one, 0, 0))
+    assert_allclose(one.lead(other, np.arange(4)), [0.1, 0.1])
+    assert_allclose(other.lead(one, np.arange(4) % 2), [-0.1, 0.1 * np.sqrt(2)])
 
 
 @pytest.mark.parametrize(("d", "block_rows"), [(2, None), (5, None), (2, 15)])

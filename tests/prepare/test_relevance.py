@@ -18,13 +18,13 @@ def labelled(X, y):
 
 
 def relevance(data):
-    return ColumnTests(data.X).relevance(data.codes, data.weights)
+    return ColumnTests(data.X, data.codes, np.arange(len(data.X))).relevance(data.weights)
 
 
 def test_the_statistic_has_the_level_of_the_f_test():
     rng, y = np.random.default_rng(0), np.arange(60) % 3
     X = rng.normal(size=(60, 50)).astype(np.float32)
-    ratios = ColumnTests(sparse.csr_array(X)).relevance(y, np.ones(60)).ratios
+    ratios = ColumnTests(sparse.csr_array(X), y, np.arange(60)).relevance(np.ones(60)).ratios
     assert_allclose(
         stats.chi2.sf(2 * ratios, 2), stats.f_oneway(*(X[y == k] for k in range(3))).pvalue, rtol=0.01
     )
@@ -36,8 +36,19 @@ def test_means_and_spreads_are_found_and_rows_of_weight_zero_are_not_seen():
     X[:, 0] += y - 0.5
     X[:, 1] *= 0.5 + y
     X[300:, 2] += 9 * y[300:]
-    found = ColumnTests(X).relevance(y, 1.0 * (np.arange(400) < 300))
+    found = ColumnTests(X, y, np.arange(400)).relevance(1.0 * (np.arange(400) < 300))
     assert np.flatnonzero(found.significant).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("subject_effect", [0, 1, 10])
+def test_the_tests_count_groups_as_far_as_their_rows_are_alike(container, subject_effect):
+    rng, groups = np.random.default_rng(0), np.arange(20).repeat(15)
+    X = subject_effect * rng.normal(size=(20, 2000))[groups] + rng.normal(size=(300, 2000))
+    X[:, 0] += 4 * X.std() * (groups % 2)
+    found = ColumnTests(container(X.astype(np.float32)), groups % 2, groups).relevance(np.ones(300))
+    assert np.mean(stats.chi2.sf(found.ratios[1:], 1) < 0.05) == pytest.approx(0.05, abs=0.025)
+    assert found.significant[0] and found.significant.sum() <= 3
 
 
 @given(st.integers(0, 1000), st.integers(2, 200))

@@ -46,12 +46,15 @@ class HeldOutScore:
     def brier(self) -> float:
         return float(self.losses @ self.weights)
 
-    def beats(self, other: "HeldOutScore", standard_errors: float, margin: float) -> bool:
-        """Whether the loss is below the other's, on the rows that both saw, by the margin plus noise."""
+    def lead(self, other: "HeldOutScore", groups: Array) -> tuple[float, float]:
+        """By how much the loss is below the other's, on the rows that both saw, and the standard error.
+
+        The rows of a group count as one observation.
+        """
         shares = self.weights * (other.weights > 0)
         shares, gains = shares / shares.sum(), other.losses - self.losses
-        lead = shares @ gains
-        return bool(lead > margin + standard_errors * np.linalg.norm(shares * (gains - lead)))
+        lead = float(shares @ gains)
+        return lead, float(np.linalg.norm(np.bincount(groups, shares * (gains - lead))))
 
 
 def class_posteriors(classifier: Any, Z: Array, classes: Array) -> Array:

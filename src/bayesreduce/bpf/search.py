@@ -153,9 +153,8 @@ class Search:
         n_rows = self.training.n_rows
         errors = np.interp(settings.many_rows / n_rows, (0, 1), settings.standard_errors[::-1])
         price = settings.axis_price * max(one.d - other.d, 1) * one.score.chance / n_rows
-        return one.score.beats(
-            other.score, max(errors, least_errors) + settings.crowded_errors * crowding**2, price
-        )
+        lead, noise = one.score.lead(other.score, self.table.sample.groups)
+        return lead > price + noise * (max(errors, least_errors) + settings.crowded_errors * crowding**2)
 
     def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refinement:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""

@@ -92,25 +92,26 @@ class SearchTable:
 
     @cached_property
     def _tests(self) -> ColumnTests:
-        return ColumnTests(self.X)
+        return ColumnTests(self.X, self.sample.codes, self.sample.groups)
 
     @cached_property
     def _patterns(self) -> Array | None:
         """Tested once, on all rows, at a level that no column of noise is expected to pass."""
         if issparse(self.X) or self.n_rows < self.settings.pattern_rows:
             return None
-        plain = self._tests.relevance(self.sample.codes, self.sample.weights)
+        plain = self._tests.relevance(self.sample.weights)
         if (plain.significant | (self.moments[1] == 0)).all():
             return None
         rows, evidence = self.thinned(self.whole[0], self.pair_rows), np.zeros(self.width)
         columns = np.argsort(-plain.ratios)[: min(5 * len(rows), self.settings.pattern_columns)]
-        evidence[columns] = pattern_evidence(self.sample.take(rows).with_X(self.X[np.ix_(rows, columns)]))
+        tested = self.sample.take(rows).with_X(self.X[np.ix_(rows, columns)])
+        evidence[columns] = pattern_evidence(tested, self._tests.design_effects.max())
         return evidence
 
     def relevance(self, rows: Array) -> Relevance:
         weights = np.zeros(self.n_rows)
         weights[rows] = self.sample.weights[rows]
-        return self._tests.relevance(self.sample.codes, weights, self._patterns)
+        return self._tests.relevance(weights, self._patterns)
 
     @cached_property
     def overall_relevance(self) -> Relevance:

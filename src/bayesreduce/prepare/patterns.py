@@ -52,10 +52,10 @@ def _excess(statistics: Array, freedom: int, n_tests: float) -> Array:
     return np.where(statistics > chdtri(freedom, FAMILY_LEVEL / n_tests), statistics - freedom, 0)
 
 
-def pattern_evidence(data: Labelled) -> Array:
+def pattern_evidence(data: Labelled, design_effect: float = 1.0) -> Array:
     """For each column, by how much its best significant chi-square exceeds its degrees of freedom; or 0.
 
-    Rows count alike, whatever their weights.
+    Rows count alike, whatever their weights. Each chi-square is first divided by the ``design_effect``.
     """
     members = [rows for rows in class_members(data) if len(rows)]
     sizes, width = np.array([len(rows) for rows in members]), data.X.shape[1]
@@ -67,13 +67,14 @@ def pattern_evidence(data: Labelled) -> Array:
         return _between_classes(sums, sizes).sum(axis=1), terms[:, :PAIR_TERMS].reshape(-1, len(X))
 
     singles, leading = zip(*thread_map(expand, row_blocks(width, 4 * len(X), min_rows=8)), strict=True)
-    evidence = _excess(np.concatenate(singles), SINGLE_TERMS * freedom, width)
+    evidence = _excess(np.concatenate(singles) / design_effect, SINGLE_TERMS * freedom, width)
     by_class = np.split(np.concatenate(leading), ends, axis=1)
 
     def test_pairs(starts: tuple[int, int]) -> Array:
         left, right = (slice(PAIR_TERMS * at, PAIR_TERMS * (at + COLUMNS_AT_ONCE)) for at in starts)
         squares = _between_classes([own[left] @ own[right].T for own in by_class], sizes)
         pairs = sum(squares[a::PAIR_TERMS, b::PAIR_TERMS] for a, b in np.ndindex(PAIR_TERMS, PAIR_TERMS))
+        pairs = pairs / np.float32(design_effect)
         return _excess(np.triu(pairs, starts[0] - starts[1] + 1), PAIR_TERMS**2 * freedom, width**2 / 2)
 
     tiles = [(a, b) for a in range(0, width, COLUMNS_AT_ONCE) for b in range(a, width, COLUMNS_AT_ONCE)]

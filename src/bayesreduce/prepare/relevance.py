@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from scipy.special import chdtrc
 
 from bayesreduce.core.types import Array
@@ -59,17 +59,47 @@ def _discoveries(statistics: Array, freedom: int) -> Array:
     return statistics >= (hopeful[passes][-1] if passes.any() else np.inf)
 
 
+def _shared_variance(X: Any, squares: Any, groups: Array) -> Array:
+    """For each column, the mean over rows of its covariance with the other rows of the group, summed."""
+    n, sizes = len(groups), np.bincount(groups)
+    sums = csr_array((np.ones(n, np.float32), (groups, np.arange(n)))) @ X
+    mean = np.ones(n) @ X / n
+    totals = np.ones(len(sizes)) @ (sums * sums) - 2 * mean * (sizes @ sums) + mean**2 * (sizes @ sizes)
+    return totals / n - (np.ones(n) @ squares / n - mean**2)
+
+
+def design_effects(X: Any, squares: Any, codes: Array, groups: Array) -> Array:
+    """By how much the rows' groups inflate each column's chi-square: Kish's ``1 + (m - 1) r_x r_y``.
+
+    The correlations r are those of the column, and of the class, between rows of one group.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    if not (others := np.bincount(groups)[groups].mean() - 1):
+        return np.ones(X.shape[1])
+    n = len(groups)
+    members = csr_array((np.ones(n), (np.arange(n), codes)))
+    of_class = _shared_variance(members, members, groups).sum() / (1 - np.square(members.mean(axis=0)).sum())
+    variances = np.ones(n) @ squares / n - np.square(np.ones(n) @ X / n)
+    of_columns = _shared_variance(X, squares, groups) / np.maximum(variances, 1e-12)
+    return 1 + np.clip(of_columns, 0, others) * np.clip(of_class, 0, others) / others
+
+
 class ColumnTests:
-    """Tests of standardised columns, dense or sparse, prepared once for many subsets of the rows."""
+    """Tests of standardised columns, dense or sparse, prepared once for many subsets of the rows.
 
-    def __init__(self, X: Any) -> None:
-        squares = X.power(2) if issparse(X) else np.square(X)
+    They count groups, not rows, as far as the rows of a group resemble each other.
+    """
+
+    def __init__(self, X: Any, codes: Array, groups: Array) -> None:
+        X = csr_array(X) if issparse(X) else X
+        squares, self._codes = X * X, codes
         self._terms = [(X, squares)] if issparse(X) else [(X, squares), (np.abs(X), squares)]
+        self.design_effects = np.array([design_effects(*term, codes, groups) for term in self._terms])
 
-    def relevance(self, codes: Array, weights: Array, patterns: Array | None = None) -> Relevance:
+    def relevance(self, weights: Array, patterns: Array | None = None) -> Relevance:
         """From the rows of positive weight. ``patterns`` is the `pattern_evidence` of the columns."""
-        members = ((codes == np.unique(codes[weights > 0])[:, None]) * weights).astype(np.float32)
-        statistics = np.array([_chi_squares(*term, members) for term in self._terms])
+        members = ((self._codes == np.unique(self._codes[weights > 0])[:, None]) * weights).astype(np.float32)
+        statistics = np.array([_chi_squares(*term, members) for term in self._terms]) / self.design_effects
         freedom = max(len(members) - 1, 1)
         discovered = _discoveries(statistics, freedom)
         # Spreads are noisier than means and more seldom matter, so they count only where they are clear.
