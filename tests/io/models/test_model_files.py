@@ -21,8 +21,10 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import RFE, SelectKBest, mutual_info_classif
+from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -80,6 +82,29 @@ def test_a_loaded_model_answers_identically(model, tmp_path):
     assert methods and type(loaded) is type(model)
     for name in methods:
         assert_array_equal(getattr(loaded, name)(X + 0.03), getattr(model, name)(X + 0.03), strict=True)
+
+
+@pytest.mark.parametrize("scoring", ["balanced_accuracy", "f1", "jaccard"])
+@pytest.mark.parametrize("is_routed", [False, True])
+def test_a_tuned_threshold_is_saved(scoring, is_routed, tmp_path):
+    labels, inner, scorer = (y == y.iloc[-1]).astype(int), LinearBayes(), get_scorer(scoring)
+    with config_context(enable_metadata_routing=is_routed):
+        if is_routed:
+            inner, scorer = (
+                inner.set_fit_request(sample_weight=True),
+                scorer.set_score_request(sample_weight=True),
+            )
+        model = TunedThresholdClassifierCV(inner, scoring=scorer, cv=2, store_cv_results=True).fit(X, labels)
+        save(model, tmp_path / "model")
+        loaded = load(tmp_path / "model")
+        assert_array_equal(loaded.predict(X), model.predict(X))
+        assert loaded.best_threshold_ == model.best_threshold_ == clone(loaded).fit(X, labels).best_threshold_
+
+
+def test_scikit_learns_own_callbacks_are_not_saved(tmp_path):
+    model = LogisticRegression().set_callbacks(pytest.importorskip("sklearn.callback").ProgressBar())
+    save(model.fit(X / 10, y), tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict(X), model.predict(X))
 
 
 def test_a_progress_callback_is_not_saved(tmp_path):
@@ -175,6 +200,7 @@ def test_a_newer_file(path):
     [
         Tuner(["pca"], ["svm"], n_trials=1, cv=2),
         Tuner(["none"], ["knn"], n_trials=1, cv=2),
+        make_pipeline(LDA(), GaussianProcessClassifier()),
         make_pipeline(SelectKBest(k=2), LinearBayes()),
         make_pipeline(SelectKBest(mutual_info_classif, k=2), LinearBayes()),
         make_pipeline(RFE(LogisticRegression()), LinearBayes()),

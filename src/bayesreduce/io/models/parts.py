@@ -23,7 +23,8 @@ def parts(value: Any, seen: dict[int, Any] | None = None) -> Iterator[Any]:
     elif isinstance(value, np.ndarray):
         inner = value.flat if value.dtype == object else ()
     elif not isinstance(value, type) and hasattr(value, "__dict__"):
-        inner = [part for name, part in vars(value).items() if not (name == "verbose" and callable(part))]
+        callbacks = _callbacks(value)
+        inner = [part for name, part in vars(value).items() if name not in callbacks]
     for part in list(inner):
         yield from parts(part, seen)
     yield value
@@ -35,12 +36,25 @@ def portable(model: Any) -> Any:
     for part in parts(model):
         if isinstance(part, np.ndarray) and part.dtype != object:
             replacements[id(part)] = part
-        elif isinstance(part, BaseEstimator) and callable(vars(part).get("verbose")):
-            replacements[id(part.verbose)] = 0
+        elif isinstance(part, BaseEstimator) and (callbacks := _callbacks(part)):
+            replacements |= {id(callback): callback for callback in callbacks.values()}  # never copied
     copy = deepcopy(model, replacements)
-    # A request for metadata points back to its estimator, only to name it in messages.
-    for request in [part for part in parts(copy) if isinstance(part, MetadataRequest)]:
-        owner = vars(request).pop("owner")
-        for holder in (*vars(request).values(), request):
-            holder.owner = owner if isinstance(owner, str) else type(owner).__name__
+    for part in list(parts(copy)):
+        if isinstance(part, BaseEstimator):
+            for name in _callbacks(part):
+                del vars(part)[name]
+                if name == "verbose":
+                    part.verbose = 0
+        # A request for metadata points back to its estimator, only to name it in messages.
+        elif type(part).__module__ == MetadataRequest.__module__ and hasattr(part, "owner"):
+            part.owner = part.owner if isinstance(part.owner, str) else type(part.owner).__name__
     return copy
+
+
+def _callbacks(holder: Any) -> dict[str, Any]:
+    """The attributes that report progress: a ``verbose`` function, and scikit-learn's own callbacks."""
+    return {
+        name: part
+        for name, part in vars(holder).items()
+        if name == "_skl_callbacks" or (name == "verbose" and callable(part))
+    }

@@ -30,13 +30,23 @@ _KNOWN_BY_MODULE = {
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression r_regression",
+    "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
+    "sklearn.gaussian_process.kernels": "ConstantKernel DotProduct Matern Product RBF Sum WhiteKernel",
     "sklearn.metrics._classification": (
         "accuracy_score balanced_accuracy_score brier_score_loss cohen_kappa_score f1_score log_loss "
-        "matthews_corrcoef precision_score recall_score"
+        "matthews_corrcoef precision_score recall_score d2_brier_score d2_log_loss_score fbeta_score "
+        "jaccard_score zero_one_loss"
     ),
     "sklearn.metrics._dist_metrics": "EuclideanDistance64 ManhattanDistance64",
-    "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
-    "sklearn.metrics._scorer": "_MultimetricScorer _PassthroughScorer _Scorer",
+    "sklearn.metrics._ranking": "average_precision_score roc_auc_score top_k_accuracy_score",
+    "sklearn.metrics._regression": (
+        "explained_variance_score max_error mean_absolute_error mean_absolute_percentage_error "
+        "mean_squared_error median_absolute_error r2_score root_mean_squared_error"
+    ),
+    "sklearn.metrics._scorer": (
+        "_CurveScorer _MultimetricScorer _PassthroughScorer _Scorer negative_likelihood_ratio "
+        "positive_likelihood_ratio"
+    ),
     "sklearn.model_selection._split": (
         "GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut PredefinedSplit RepeatedKFold "
         "RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold StratifiedKFold StratifiedShuffleSplit "
