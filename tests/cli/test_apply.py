@@ -9,7 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from bayesreduce import BPF, LDA, LinearBayes, datasets, load, save
@@ -114,13 +118,57 @@ def clinic(run):
 
 @pytest.mark.parametrize(
     "estimator",
-    [BPF("lda"), TableModel(LinearBayes()), make_pipeline(TableEncoder(), LinearBayes())],
-    ids=str,
+    [
+        BPF("lda"),
+        TableModel(LinearBayes()),
+        make_pipeline("passthrough", TableEncoder(), LinearBayes()),
+        FixedThresholdClassifier(BPF("lda", max_features=2), threshold=0.9),
+        TunedThresholdClassifierCV(BPF("lda"), cv=2),
+        CalibratedClassifierCV(BPF("lda"), cv=2),
+        VotingClassifier(
+            [("a", BPF("lda", max_features=1)), ("b", TableModel(LinearBayes()))], voting="soft"
+        ),
+        GridSearchCV(FixedThresholdClassifier(BPF("lda")), {"threshold": [0.3]}, cv=2),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
 )
 def test_a_model_of_mixed_columns_predicts_from_a_file_as_from_the_table(run, clinic, estimator):
     save(estimator.fit(*clinic), "m")
-    posteriors = run("predict", "m", "clinic.csv").table().filter(regex="^p_")
-    assert_allclose(posteriors, estimator.predict_proba(clinic[0]), atol=1e-9)
+    answers = run("predict", "m", "clinic.csv").table()
+    assert_allclose(answers.filter(regex="^p_"), estimator.predict_proba(clinic[0]), atol=1e-9)
+    assert answers["predicted"].tolist() == estimator.predict(clinic[0]).tolist()
+
+
+@pytest.mark.parametrize("estimator", [LinearBayes(), make_pipeline(StandardScaler(), SVC())], ids=str)
+def test_a_model_without_a_rule_for_missing_values_names_the_cell(run, estimator):
+    save(estimator.fit(X, y), "m")
+    X.assign(**{"petal width": X["petal width"].mask(X.index == 3)}).to_csv("new.csv", index=False)
+    assert "'petal width' has no value in row 5" in run("predict", "m", "new.csv", status=1).err
+
+
+@pytest.mark.parametrize("rows", [X, X.to_numpy()], ids=["names", "no names"])
+@pytest.mark.parametrize("factor", [18, 0.01])
+def test_a_cohort_in_other_units_is_counted_and_its_column_named(run, monkeypatch, rows, factor):
+    monkeypatch.setattr(delimited, "PIECE_CHARACTERS", 512)
+    save(BPF("lda", random_state=0).fit(rows, y), "m")
+    assert "Warning" not in run("predict", "m", "iris.csv").err
+    X.assign(**{"sepal width": factor * X["sepal width"]}).to_csv("new.csv", index=False)
+    result, name = run("predict", "m", "new.csv"), "sepal width" if rows is X else "x1"
+    assert f"Warning: {result.table()['novel'].sum()} of 150 rows are novel" in result.err
+    assert f"moved most: '{name}' (median {3 * factor:g}, and 3 in training)" in result.err
+
+
+def test_a_panel_predicts_from_its_own_columns_whatever_the_others_hold(run):
+    wine = datasets.load_frame("wine")
+    wine.to_csv("wine.csv", index=False)
+    run("fit", "wine.csv", "-t", "last", "--max-features", 3, "--folds", 2, "-o", "m")
+    panel = wine.columns[:-1][load("m").feature_importances_ > 0]
+    wine[panel[::-1]].to_csv("panel.csv", index=False)
+    wine.assign(**dict.fromkeys(wine.columns.difference(panel), "lost")).to_csv("spoilt.csv", index=False)
+    for command in ("predict", "transform"):
+        whole = run(command, "m", "wine.csv")
+        assert len(whole.table()) == 178 and len(panel) == 3
+        assert whole.out == run(command, "m", "panel.csv").out == run(command, "m", "spoilt.csv").out
 
 
 def test_a_row_of_blanks_gets_the_priors_and_is_flagged(run, clinic, tmp_path):
@@ -188,3 +236,11 @@ def test_a_sample_without_values_keeps_its_place_however_it_is_spelled(run, mode
     table = run("predict", model, "new.csv").table()
     assert table["novel"].tolist() == [row == blank for row in rows]
     assert_allclose(table.filter(regex="^p_").iloc[place], 1 / 3, atol=0.01)
+
+
+@pytest.mark.parametrize("rows", [lambda table: table, np.asarray], ids=["names", "no names"])
+def test_a_column_that_was_empty_in_training_cannot_stop_a_prediction(run, rows):
+    save(BPF("lda", random_state=0).fit(rows(X.assign(coated=np.nan)), y), "m")
+    X.assign(coated=np.nan).to_csv("empty.csv", index=False)
+    X.assign(coated="Y").to_csv("filled.csv", index=False)
+    assert run("predict", "m", "filled.csv").out == run("predict", "m", "empty.csv").out

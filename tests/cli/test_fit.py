@@ -213,3 +213,13 @@ def test_labels_and_headers_stay_text_everywhere(fit, run):
     for rows in (pd.read_csv("p.csv"), run("predict", "m", "table.csv").table()):
         assert set(rows["predicted"]) == {"'=1+1", *names[1:]}
     assert pd.read_csv("p.csv")["sample"][0] == "'@<link>0"
+
+
+@pytest.mark.parametrize("name", ["Sample Number:", "oil", "mouse"])
+def test_numbered_specimens_do_not_make_noise_look_perfect(run, name):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 10))).add_prefix("x")
+    table = noise.assign(**{name: np.arange(120) // 2 + 1}, kind=np.repeat(["a", "b"], 60))
+    table.to_csv("noise.csv", index=False)
+    summary = run("fit", "noise.csv", "-t", "kind", "--reducer", "lda", "--folds", 2).out
+    assert "no better than chance" in summary and f"60 groups by '{name}'" in summary
+    assert f"Left out '{name}': identifiers" in summary

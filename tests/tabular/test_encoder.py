@@ -105,3 +105,19 @@ def test_the_preparation_gets_the_training_columns():
     model = TableModel(LinearBayes(), preparation=FunctionTransformer(lambda X: X.assign(dose=-X.dose)))
     new = table.rename(columns=str.upper).iloc[:, ::-1].assign(extra=1)
     assert_allclose(model.fit(table, y).encode(new).dose, -table.dose)
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_transform"])
+def test_weights_cannot_be_taken_for_groups(method):
+    X, y = np.random.default_rng(0).normal(size=(20, 2)), np.arange(20) % 2
+    with pytest.raises(TypeError, match="positional"):
+        getattr(TableModel(LinearDiscriminantAnalysis()), method)(X, y, np.ones(20))
+
+
+def test_labels_with_the_index_in_another_order_are_refused():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(20, 2)), rng.permutation(20))
+    y = (X[0] > 0).astype(int)
+    assert TableModel(LinearBayes()).fit(X.to_numpy(), y).score(X.to_numpy(), y) > 0.8
+    with pytest.raises(ValueError, match="same index in different orders"):
+        TableModel(LinearBayes()).fit(X, y.sort_index())

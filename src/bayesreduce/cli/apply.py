@@ -1,6 +1,5 @@
 """``bayesreduce predict`` and ``bayesreduce transform``."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,12 +25,13 @@ def predict(
 
     Writes CSV with a row for each input row: the predicted label, each class's probability (p_...), and
     'novel', which is True for a row unlike any class. Columns are matched by name; others are ignored.
+    If many rows are novel, a warning names the columns that moved most.
 
     \b
     Example:
       bayesreduce predict wine.skops new.csv --keep sample_id --out predictions.csv
     """
-    _apply("predict", _predictions, model, file, out, keep or [], drop or [], reading)
+    _apply("predict", model, file, out, keep or [], drop or [], reading)
 
 
 @shared.reads_files
@@ -52,20 +52,18 @@ def transform(
     Example:
       bayesreduce transform wine.skops wine.csv --keep class --out axes.csv
     """
-    _apply("transform", _coordinates, model, file, out, keep or [], drop or [], reading)
+    _apply("transform", model, file, out, keep or [], drop or [], reading)
 
 
 def _predictions(model: Any, X: Any) -> "Columns":
     from bayesreduce.classify.base import BayesClassifier
 
     if not hasattr(model, "predict_proba"):
-        columns = [("predicted", model.predict(X))]
-    else:
-        posteriors = model.predict_proba(X)
-        is_bayes = isinstance(getattr(model, "classifier_", model), BayesClassifier)
-        labels = model.classes_[posteriors.argmax(axis=1)] if is_bayes else model.predict(X)
-        columns = [("predicted", labels), *zip((f"p_{c}" for c in model.classes_), posteriors.T, strict=True)]
-    return [*columns, ("novel", model.is_novel(X))] if hasattr(model, "is_novel") else columns
+        return [("predicted", model.predict(X))]
+    posteriors = model.predict_proba(X)
+    is_bayes = isinstance(getattr(model, "classifier_", model), BayesClassifier)
+    labels = model.classes_[posteriors.argmax(axis=1)] if is_bayes else model.predict(X)
+    return [("predicted", labels), *zip((f"p_{c}" for c in model.classes_), posteriors.T, strict=True)]
 
 
 def _coordinates(model: Any, X: Any) -> "Columns":
@@ -76,7 +74,6 @@ def _coordinates(model: Any, X: Any) -> "Columns":
 
 def _apply(
     method: str,
-    results: Callable[[Any, Any], "Columns"],
     model_path: Path,
     path: Path,
     out: Path | None,
@@ -91,13 +88,18 @@ def _apply(
     from bayesreduce import load
     from bayesreduce.cli.output import csv_output, kept_columns
     from bayesreduce.tabular.new_rows import NewRows
+    from bayesreduce.tabular.readers import readers
+    from bayesreduce.tabular.shift import NovelRows
 
     model = load(model_path)
     if not hasattr(model, method):
         raise ValueError(f"{model_path} holds a model of type {type(model).__name__}, which cannot {method}.")
     check_is_fitted(model, msg="The saved %(name)s was never fitted.")
     rows = NewRows(model, path, reading, drop)
-    with csv_output(out, rows.file) as writer:
+    results = _predictions if method == "predict" else _coordinates
+    judges = [NovelRows(part) for part in readers(model) if method == "predict" and hasattr(part, "is_novel")]
+    with csv_output(out, rows.file) as writer, rows.explaining_refusals():
         for block, X in rows:
-            writer.write([*results(model, X), *kept_columns(rows.file, block, keep)], block.rows)
-    say(*rows.notes())
+            columns = [*results(model, X), *(("novel", judge.flag(X)) for judge in judges[:1])]
+            writer.write([*columns, *kept_columns(rows.file, block, keep)], block.rows)
+    say(*rows.notes(), *(note for judge in judges[:1] for note in judge.notes()))

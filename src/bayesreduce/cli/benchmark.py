@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from bayesreduce.cli import options as shared
-from bayesreduce.cli.console import check_outputs, progress, say
+from bayesreduce.cli.console import check_outputs, progress, say, show
 
 if TYPE_CHECKING:
     from bayesreduce.benchmark import Comparison
@@ -127,15 +127,15 @@ def benchmark(
         say(f"Reused {result.n_reused:,} finished fits from {out}.")
     width = shutil.get_terminal_size((110, 24)).columns
     if has_overview := quick and not (reducers or classifiers or dimensions):
-        print(_overview(result, metric, width))
+        show(_overview(result, metric, width))
     if has_overview and not data:  # the demo keeps to one screen
         last = result.select(dataset=result.datasets["dataset"].iloc[-1])
-        print(last.to_text(metric=metric, width=width, within="dataset"), end="")
+        show(last.to_text(metric=metric, width=width, within="dataset").removesuffix("\n"))
     else:
-        print(result.to_text(metric=metric, width=width), end="")
+        show(result.to_text(metric=metric, width=width).removesuffix("\n"))
         ranking = result.ranks(metric, n_components="auto")
         if ranking.n_datasets > 1 and len(ranking.frame) > 1:
-            print("\n" + render.to_text(tables.rank_table(ranking, metric), width), end="")
+            show("\n" + render.to_text(tables.rank_table(ranking, metric), width).removesuffix("\n"))
     if out is not None:
         from bayesreduce.plots.comparison import save_figures
 

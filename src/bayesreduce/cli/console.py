@@ -1,11 +1,12 @@
 """What the commands share: messages and progress on standard error, and checks on output paths."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from bayesreduce.core.progress import Progress
@@ -19,7 +20,21 @@ def printable(text: object) -> str:
 def say(*messages: str) -> None:
     """Tell the user something, a line for each message, on standard error."""
     for message in messages:
-        print(printable(message), file=sys.stderr, flush=True)
+        _write_line(message, sys.stderr)
+
+
+def show(result: str) -> None:
+    """Print a result on standard output."""
+    _write_line(result, sys.stdout)
+
+
+def _write_line(text: str, stream: TextIO) -> None:
+    """A reader that has left, as ``head`` does, must not stop a command that has files still to write."""
+    try:
+        print(printable(text), file=stream, flush=True)
+    except BrokenPipeError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from bayesreduce.cli import options as shared
-from bayesreduce.cli.console import check_outputs, collected_warnings, printable, progress, say
+from bayesreduce.cli.console import check_outputs, collected_warnings, printable, progress, say, show
 from bayesreduce.cli.startup import Command, start
 
 if TYPE_CHECKING:
@@ -147,10 +147,10 @@ def fit(
         "seed": seed,
     }
     model = _model(table, snv, derivative, **settings)
-    with progress() as show, collected_warnings() as warned:
-        analysis = analyse(table, model, Request(folds, repeats, permutations, ordered, positive, seed), show)
+    with progress() as bar, collected_warnings() as warned:
+        analysis = analyse(table, model, Request(folds, repeats, permutations, ordered, positive, seed), bar)
     say(*(note for note in analysis.notes if note not in analysis.overruled_cells), *warned)
-    print(printable(summary(analysis)), flush=True)
+    show("\n\n".join(filter(None, [summary(analysis), "\n".join(table.cautions)])))
 
     notes += [*analysis.notes, *warned]
     given = {name: value for name, value in settings.items() if value is not None}

@@ -11,7 +11,7 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from bayesreduce.io.tables import ReadOptions
 
-File = Annotated[Path, Argument(metavar="FILE", help="A CSV, Excel, Parquet, ARFF, LIBSVM or such file.")]
+File = Annotated[Path, Argument(metavar="FILE", help="A CSV, Excel, Parquet, Stata, ARFF or such file.")]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, from fit --out or bayesreduce.save.")]
 CsvOut = Annotated[
     Path | None, Option("--out", "-o", metavar="FILE.csv", help="Write here, and not to standard output.")
@@ -55,7 +55,7 @@ Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark.  
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Such as cp1251.  [default: detected]")]
 SkipRows = Annotated[
     list[str] | None,
-    Option(metavar="ROWS", help="Leave out rows by their numbers in the file, as in 2 or 1-3,7."),
+    Option(metavar="ROWS", help="Leave out rows by their numbers in the file, as in 1-3,7 or 90-."),
 ]
 Transpose = Annotated[
     bool | None,

@@ -13,52 +13,55 @@ from bayesreduce.io.tables.blocks import Block
 from bayesreduce.io.tables.table import TableFile, as_objects, is_whole
 from bayesreduce.prepare.numbers import ParsedColumn, StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
+from bayesreduce.tabular.counters import FEW_VALUES, counts_specimens
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|identifier|mrn)([\W_]|$))|[a-z](Id|ID)$")
 _SUBJECT_NAME = re.compile(
     r"(?i)(subject|patient|participant|sample|specimen|donor|individual|person|animal|mouse|speaker)"
-    r"[\W_]*(id|no|nr|num|number|code|name)?\.?"
+    r"[\W_]*(id|no|nr|num|number|code|name)?[\W_]*"
 )
 _COUNTER_NAME = re.compile(
     r"(?i)^(#|rownames?|index|idx|obs|(row|record|case)(id)?|column_1|unnamed: \d+)$"
     r"|(^|[\W_])(no|nr|num|number|code)\.?$"
 )
 _DATE = re.compile(r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}[ -][^\W\d]{3,9}[ -]\d{2,4})([ T].*)?")
-_FEW_ROWS = 10  # in fewer, distinct or ordered values are no sign of anything
 _MOST_REPLICATES = 4  # many words that are each in no more rows than this name samples, and not categories
 
 IDENTIFIER = "identifiers or row numbers (give --use to learn from one)"
 _DECLARED = "the file marks them as row names or as no features (give --use to learn from one)"
 
 
-def reason_to_leave_out(name: str, values: Array) -> str | None:
-    """Why a column should not be learned from, if there is a reason."""
+def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) -> str | None:
+    """Why a column should not be learned from, if there is a reason. ``classes`` are the labels' codes."""
     if values.dtype == float and 0 < (float(values[0]) - float(values[-1])) % 1 < 1:
         return None  # a measurement, as most columns are, and quickly seen
     codes, distinct = pd.factorize(values)
     if len(distinct) < 2:  # one value and blanks make two: "yes" or nothing
         return "empty" if not len(distinct) else "constant" if codes.min() == 0 else None
-    is_many, counts = len(distinct) > _FEW_ROWS, np.bincount(codes[codes >= 0])
+    is_many, counts = len(distinct) > FEW_VALUES, np.bincount(codes[codes >= 0])
     if values.dtype == object:
         if all(_DATE.fullmatch(text) for text in distinct[:20]):
             return "dates"
         are_numbered = len(distinct) > 2 and all(re.search(r"\d", text) for text in distinct[:20])
         is_named = _ID_NAME.search(name) or (_SUBJECT_NAME.fullmatch(name) and (is_many or are_numbered))
         are_replicates = is_many and counts.max() <= _MOST_REPLICATES and 2 * counts.sum() > len(values)
-        is_mostly_distinct = _FEW_ROWS <= len(values) < 2 * len(distinct)
-        return IDENTIFIER if is_named or are_replicates or is_mostly_distinct else None
+        is_mostly_distinct = FEW_VALUES <= len(values) < 2 * len(distinct)
+        is_identifier = is_named or are_replicates or is_mostly_distinct or counts_specimens(values, classes)
+        return IDENTIFIER if is_identifier else None
     if not np.all(distinct == np.round(distinct)):
         return None
     if _ID_NAME.search(name) or (_SUBJECT_NAME.fullmatch(name) and is_many):
         return IDENTIFIER
-    if _COUNTER_NAME.search(name) and len(distinct) > max(_FEW_ROWS, 0.9 * counts.sum()):
+    if _COUNTER_NAME.search(name) and len(distinct) > max(FEW_VALUES, 0.9 * counts.sum()):
         return IDENTIFIER
-    is_unique = len(distinct) == counts.sum() >= max(_FEW_ROWS, 0.9 * len(values))
-    if is_unique and is_whole(distinct) and key(name) != "year":
+    is_unique = len(distinct) == counts.sum() >= max(FEW_VALUES, 0.9 * len(values))
+    if not is_whole(distinct) or key(name) == "year":
+        return None
+    if is_unique:
         steps = np.diff(distinct)
         if steps.min() > 0 or steps.max() < 0 or np.ptp(distinct) < 1.5 * len(distinct):
             return IDENTIFIER
-    return None
+    return IDENTIFIER if counts_specimens(values, classes) else None
 
 
 def read_features(
@@ -67,6 +70,7 @@ def read_features(
     positions: Iterable[int],
     use: Collection[int] = (),
     categorical: Collection[int] = (),
+    classes: Array | None = None,
 ) -> tuple[dict[int, Array | pd.Categorical], dict[str, list[int]]]:
     """The usable columns among ``positions``, and the positions of the others under each reason.
 
@@ -97,7 +101,9 @@ def read_features(
         values = column.values if isinstance(column, ParsedColumn) else as_objects(column)
         if isinstance(column, ParsedColumn) and column.sides.any() and not is_marked:
             columns[position] = column.as_text()
-        elif not is_asked_for and (reason := reason_to_leave_out(name, values) or _DECLARED * is_marked):
+        elif not is_asked_for and (
+            reason := reason_to_leave_out(name, values, classes) or _DECLARED * is_marked
+        ):
             left_out[reason].append(position)
         elif values.dtype == object:
             columns[position] = pd.Categorical(values)

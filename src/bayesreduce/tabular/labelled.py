@@ -16,6 +16,7 @@ from bayesreduce.core.words import counted, listed, locate, match, quoted, rows_
 from bayesreduce.io.tables.blocks import ReadOptions
 from bayesreduce.io.tables.table import TableFile, as_place
 from bayesreduce.prepare.numbers import parse_column
+from bayesreduce.tabular.counters import classes_follow_the_rows, follows_the_rows
 from bayesreduce.tabular.features import IDENTIFIER, as_frame, left_out_notes, read_features
 from bayesreduce.tabular.groups import best_names, group_values, held_out_together
 from bayesreduce.tabular.spool import HELD_CELLS, compacted, read_or_spool
@@ -36,6 +37,7 @@ class LabelledTable:
     groups: Array | None  # rows with the same entry are held out together
     notes: list[str]
     encoding_notes: list[str]  # those of the notes that a fitted encoder also gives, in more detail
+    cautions: list[str]  # those that the evidence rests on: identifiers, groups and possible leaks
     target: str
     columns: list[str]  # all of the file's
     group_columns: list[str]  # those that ``groups`` rests on, the batch among them
@@ -122,7 +124,8 @@ def labelled_table(
     labels = _classes(labels, file.names[label_column], label_column in as_text | file.source.categorical)
     sharing = {file.names[j]: group_values(file, block, j) for j in grouping}
 
-    columns, left_out = read_features(file, block, sorted(others.difference(spooled)), used, as_text)
+    codes = pd.factorize(labels)[0]
+    columns, left_out = read_features(file, block, sorted(others.difference(spooled)), used, as_text, codes)
     notes += left_out_notes(file, left_out)
     if not columns and not spooled:
         raise ValueError(" ".join(["No column is left to learn from.", *notes]))
@@ -137,18 +140,21 @@ def labelled_table(
     if file.units:
         features.attrs["units"] = file.units  # so that a model can refuse new rows in another unit
     notes += _label_notes(features, labels, block.rows)
+    notes += (leaks := _order_notes(features, codes))
 
     identifiers = {file.names[j]: file.text(block, j) for j in left_out.get(IDENTIFIER, ())}
     inferred = {} if named or groups is False else identifiers
     group_codes, group_columns, group_notes = held_out_together(sharing, inferred, labels)
     batch_name = None if batch_column is None else file.names[batch_column]
     own = {file.names[j]: sharing[file.names[j]] for j in named}
+    doubted = {reason: which for reason, which in left_out.items() if reason == IDENTIFIER}
     return LabelledTable(
         features=features,
         labels=labels,
         groups=group_codes,
         notes=file.notes + notes + group_notes,
         encoding_notes=encoding_notes,
+        cautions=left_out_notes(file, doubted) + group_notes + leaks,
         target=file.names[label_column],
         columns=file.names,
         group_columns=group_columns,
@@ -234,6 +240,23 @@ def _label_notes(features: pd.DataFrame, labels: Array, rows: Array) -> list[str
                 f"Each level of '{name}' is in one class. If the levels name samples, give --groups."
             )
     return notes
+
+
+def _order_notes(features: pd.DataFrame, classes: Array) -> list[str]:
+    """A caution about features by which the rows are sorted, if the classes follow that order too."""
+    if not classes_follow_the_rows(classes):
+        return []
+    sample = features.iloc[:: 1 + len(features) // 200].select_dtypes("number")
+    ranks = sample.rank().fillna(len(sample) / 2).to_numpy()
+    ranks = ranks - ranks.mean(axis=0)
+    places = np.arange(len(sample)) - (len(sample) - 1) / 2
+    is_near = np.abs(places @ ranks) > 0.8 * np.linalg.norm(places) * np.linalg.norm(ranks, axis=0)
+    if not (names := [name for name in sample.columns[is_near] if follows_the_rows(sample[name].to_numpy())]):
+        return []
+    return [
+        f"Possible leak: the rows are in the order of {quoted(names)}, which the model learns from. If that "
+        "only records when or in what order they were measured, give --drop, or --groups for specimens."
+    ]
 
 
 def _encoding_notes(features: pd.DataFrame) -> list[str]:

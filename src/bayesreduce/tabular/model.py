@@ -13,9 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.routing import final_step, fit_with
+from bayesreduce.core.tables import column_names, row_index
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import frequency_weights
-from bayesreduce.prepare.reading import as_table, column_names, matched_columns
+from bayesreduce.core.validation import check_same_index, frequency_weights
+from bayesreduce.prepare.reading import as_table, matched_columns
+from bayesreduce.prepare.spectra import Spectra
 from bayesreduce.tabular.encoder import TableEncoder
 
 
@@ -44,6 +46,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
     encoder_ : TableEncoder, or the estimator's own
     sources_ : ndarray
         The input column behind each column of `encode`.
+    needed_ : ndarray or None
+        Whether new rows need each input column; None if they need all.
     blank_posterior_ : ndarray or None
         The priors, which a wholly blank row gets; None leaves such rows to the estimator.
 
@@ -70,7 +74,13 @@ class TableModel(ClassifierMixin, BaseEstimator):
         self.file_columns = file_columns
 
     @kept_warning_filters
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to a table. Weights and groups go by name only, so that neither is taken for the other."""
+        check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
+        # The encoded table need not keep the index.
+        y, sample_weight, groups = (
+            part if row_index(part) is None else np.asarray(part) for part in (y, sample_weight, groups)
+        )
         table, tags = as_table(X), get_tags(self.estimator).input_tags
         for name in ("encoder_", "feature_names_in_"):
             self.__dict__.pop(name, None)
@@ -104,15 +114,25 @@ class TableModel(ClassifierMixin, BaseEstimator):
     def sources_(self) -> Array:
         return self.encoder_.sources_ if self._encodes else np.arange(self.n_features_in_)
 
+    @property
+    def needed_(self) -> Array | None:
+        needed = getattr(getattr(self, "encoder_", None), "needed_", None)
+        if needed is None or self.preparation_ is None:
+            return needed
+        if not isinstance(self.preparation_, Spectra):
+            return None
+        return needed | np.isin(np.arange(len(needed)), self.preparation_.columns_)
+
     def encode(self, X: Any) -> Any:
         """The table as the estimator sees it."""
         return self._encoded(X)[0]
 
-    def _prepared(self, X: Any) -> Any:
+    def corrected(self, X: Any) -> Any:
+        """The table after ``preparation``."""
         check_is_fitted(self, "estimator_")
         if self.preparation_ is None:
             return as_table(X)
-        table = matched_columns(X, self)
+        table = matched_columns(X, self, self.needed_)
         if self.column_names_:
             table = pd.DataFrame(table).set_axis(self.column_names_, axis=1)
         return self.preparation_.transform(table)
@@ -120,7 +140,7 @@ class TableModel(ClassifierMixin, BaseEstimator):
     @kept_warning_filters
     def _encoded(self, X: Any) -> tuple[Any, Array | None]:
         """The estimator's table, and which of its rows are to get the priors."""
-        table = self._prepared(X)
+        table = self.corrected(X)
         if not self._encodes:
             return table, None
         features, is_blank, _ = self.encoder_.encode(table)
@@ -169,8 +189,8 @@ class TableModel(ClassifierMixin, BaseEstimator):
         return self.estimator_.transform(encoded)
 
     @available_if(_inner_has("transform"))
-    def fit_transform(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Array:
-        return self.fit(X, y, groups, sample_weight).transform(X)
+    def fit_transform(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Array:
+        return self.fit(X, y, sample_weight=sample_weight, groups=groups).transform(X)
 
     @available_if(_inner_has("get_feature_names_out"))
     def get_feature_names_out(self, input_features: Any = None) -> Array:

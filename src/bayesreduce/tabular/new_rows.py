@@ -3,21 +3,21 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, locate, quoted, rows_named
 from bayesreduce.io.tables.blocks import Block, ReadOptions
 from bayesreduce.io.tables.sheet import positional_names
 from bayesreduce.io.tables.table import TableFile, as_truths
-from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.prepare.frames import level_codes
 from bayesreduce.prepare.numbers import StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
+from bayesreduce.tabular.readers import encoder_of, needed_columns, readers
 
 
 class NewRows:
@@ -26,26 +26,19 @@ class NewRows:
     def __init__(
         self, model: Any, path: str | os.PathLike[str], options: ReadOptions, drop: Iterable[str] = ()
     ) -> None:
-        first = model
-        while isinstance(first, Pipeline) or hasattr(first, "best_estimator_"):
-            first = first[0] if isinstance(first, Pipeline) else first.best_estimator_
-        encoder = getattr(first, "encoder_", first)
-        self._encoder = encoder if isinstance(encoder, ColumnEncoder) else None
-        self._levels = getattr(encoder, "levels_", None)
-        self._takes_anything = hasattr(first, "transformers_")  # a ColumnTransformer, which has its own rules
-        self._allows_gaps = bool(
-            self._levels or self._takes_anything or first.__sklearn_tags__().input_tags.allow_nan
-        )
-        names = getattr(encoder, "column_names_", None) or list(getattr(first, "feature_names_in_", ()))
-        is_used = getattr(encoder, "used_", None)
-        self._features = (
-            list(range(first.n_features_in_))
-            if is_used is None or not names
-            else np.flatnonzero(is_used).tolist()
-        )
+        parts = readers(model)
+        first = next(filter(encoder_of, parts), parts[0])
+        self._encoder = encoder_of(first)
+        self._levels = getattr(self._encoder, "levels_", None)
+        # A ColumnTransformer has its own rules.
+        self._takes_anything = any(hasattr(part, "transformers_") for part in parts)
+        names = getattr(first, "column_names_", None) or list(getattr(first, "feature_names_in_", ()))
+        self._is_needed = np.any([needed_columns(part) for part in parts], axis=0)
+        self._features = np.flatnonzero(self._is_needed | (not names)).tolist()
         self._names = [names[feature] for feature in self._features] if names else []
         self.file = TableFile(path, options, self._names, whole=False)
         self._gaps: Counter[str] = Counter()
+        self._last_gap: tuple[str, Array] | None = None
         self._unseen: dict[str, list[str]] = {}
         if self._names:
             self._positions = locate(self._names, self._available(first, names))
@@ -95,6 +88,8 @@ class NewRows:
 
     def _column(self, block: Block, feature: int, position: int, values: Array | None) -> Any:
         name = self.file.names[position]
+        if not self._is_needed[feature]:
+            return np.full(len(block), np.nan)
         if self._levels and (levels := self._levels[feature]) is not None:
             categories = pd.Categorical(self.file.text(block, position, keep=levels))
             distinct = pd.Series(pd.Categorical(categories.categories))
@@ -118,14 +113,23 @@ class NewRows:
                     raise
         if not np.isfinite(values).all():
             refuse_infinite(name, values, block.rows)
-            if not self._allows_gaps:
-                where = rows_named(block.rows[np.isnan(values)])
-                raise ValueError(
-                    f"Column '{name}' has no value in {where}, and this model has no rule for missing "
-                    "values. A model from bayesreduce fit, or a BPF, has one."
-                )
+            self._last_gap = name, block.rows[np.isnan(values)]
             self._gaps[name] += int(np.isnan(values).sum())
         return values
+
+    @contextmanager
+    def explaining_refusals(self) -> Iterator[None]:
+        """Name the cells if the model refuses missing values. A wrapper's tags do not foretell that."""
+        try:
+            yield
+        except ValueError as error:
+            if self._last_gap is None or "NaN" not in str(error):
+                raise
+            name, rows = self._last_gap
+            raise ValueError(
+                f"Column '{name}' has no value in {rows_named(rows)}, and this model has no rule for missing "
+                "values. A model from bayesreduce fit, or a BPF, has one."
+            ) from error
 
     def notes(self) -> list[str]:
         """What was made of the rows read so far."""

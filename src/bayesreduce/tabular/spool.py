@@ -14,6 +14,7 @@ from bayesreduce.io.tables.blocks import BLOCK_CELLS, Block, join
 from bayesreduce.io.tables.table import TableFile
 from bayesreduce.prepare.numbers import ParsedColumn, StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
+from bayesreduce.tabular.counters import may_count
 from bayesreduce.tabular.features import IDENTIFIER, reason_to_leave_out
 
 HELD_CELLS = 10_000_000  # a larger table is spooled
@@ -71,8 +72,9 @@ def _measurements(file: TableFile, first: Block, candidates: list[int]) -> tuple
             )
         except StrayWord:
             continue
-        is_numeric = isinstance(column, ParsedColumn) and not column.sides.any()
-        if is_numeric and reason_to_leave_out(file.names[position], column.values) != IDENTIFIER:
+        if not isinstance(column, ParsedColumn) or column.sides.any() or may_count(column.values):
+            continue
+        if reason_to_leave_out(file.names[position], column.values) != IDENTIFIER:
             spooled.append(position)
             ends.append([np.fmin.reduce(column.values), np.fmax.reduce(column.values)])
     low, high = np.array(ends, float).reshape(-1, 2).T

@@ -1,0 +1,73 @@
+"""How many new rows are novel, and which columns make them so."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesreduce.core.types import Array
+from bayesreduce.core.words import counted, quoted
+from bayesreduce.prepare.reading import matched_columns, read_cells
+from bayesreduce.tabular.model import TableModel
+from bayesreduce.tabular.readers import encoder_of
+
+_MANY = 0.1  # of the rows: ten times the share of ordinary rows that are called novel
+_MOST_ROWS, _MOST_COLUMNS = 1000, 5
+
+
+class NovelRows:
+    """Flags the rows of each block, and keeps the first novel ones to tell what sets them apart."""
+
+    def __init__(self, reader: Any) -> None:
+        self._reader = reader
+        self._n_rows = self._n_novel = 0
+        self._kept: list[Any] = []
+
+    def flag(self, X: Any) -> Array:
+        """``is_novel`` of one more block."""
+        is_novel = np.asarray(self._reader.is_novel(X))
+        if self._n_novel < _MOST_ROWS and is_novel.any():
+            self._kept.append(X.take(np.flatnonzero(is_novel)[:_MOST_ROWS], axis=0))
+        self._n_rows += len(is_novel)
+        self._n_novel += int(is_novel.sum())
+        return is_novel
+
+    def notes(self) -> list[str]:
+        """The count, and a warning if it is far above the usual."""
+        if not self._n_novel:
+            return []
+        verb = "is" if self._n_novel == 1 else "are"
+        count = f"{self._n_novel:,} of {counted(self._n_rows, 'row')} {verb} novel"
+        if self._n_novel < _MANY * self._n_rows:
+            return [f"{count}; about 1% of ordinary rows are."]
+        notes = [
+            f"Warning: {count}, unlike any class in training, where about 1% would be usual. "
+            "Do not trust the predictions for novel rows."
+        ]
+        if moved := self._moved_columns():
+            notes.append(f"The columns that moved most: {'; '.join(moved)}. Check units and batches.")
+        return notes
+
+    def _moved_columns(self) -> list[str]:
+        """By how far the typical novel row lies from the training median toward the end of the range."""
+        encoder = encoder_of(self._reader)
+        if encoder is None or encoder.support_ is not None:  # bounds put its medians on another scale
+            return []
+        table = (pd.concat if isinstance(self._kept[0], pd.DataFrame) else np.concatenate)(self._kept)
+        if isinstance(self._reader, TableModel):
+            table = self._reader.corrected(table)
+        types, medians = encoder.types_, encoder.medians_
+        cells = read_cells(matched_columns(table, encoder, encoder.needed_), types, encoder.needed_)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            moves = (cells - medians) / (np.where(cells < medians, *types.ends) - medians)
+        moves[:, types.categories] = np.nan
+        typical = pd.DataFrame(moves).median().dropna().nlargest(_MOST_COLUMNS)
+        found = []
+        for j in typical.index[(typical > 0) & (typical >= typical.max() / 3)]:
+            now, then = (_shown(value, types.is_date[j]) for value in (np.nanmedian(cells[:, j]), medians[j]))
+            found.append(f"{quoted(types.named([j]))} (median {now}, and {then} in training)")
+        return found
+
+
+def _shown(value: float, is_date: bool) -> str:
+    return str(np.datetime64(round(value), "D")) if is_date else f"{value:.4g}"
