@@ -14,9 +14,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
-from bayesreduce import BPF, LDA, MCD, KernelDensity, LinearBayes, load, save
+from bayesreduce import BPF, ECVA, L2PDM, LDA, MCD, KernelDensity, LinearBayes, Tuner, load, save
+from bayesreduce.classify import CLASSIFIERS
 from bayesreduce.prepare import ColumnEncoder
+from bayesreduce.prepare.spectra import Spectra
+from bayesreduce.regression import RobustRegressor, lad
 
 WINE, CULTIVAR = load_wine(return_X_y=True, as_frame=True)
 
@@ -199,3 +203,73 @@ def test_subpackages_need_no_import_of_their_own():
         "import bayesreduce as b; b.evaluation.CrossValidatedError, b.prepare.ColumnEncoder, b.scatter.MCD"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def shuffled(values):
+    return pd.Series(np.asarray(values), WINE.index).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [BPF, ColumnEncoder, Tuner, RobustRegressor, KernelDensity, LDA, ECVA, L2PDM, *CLASSIFIERS.values()],
+)
+def test_the_same_index_in_another_order_is_refused(kind):
+    others = {"y": CULTIVAR, "sample_weight": np.ones(178), "groups": np.arange(178) // 2}
+    names = ["sample_weight"] if kind is KernelDensity else others  # it ignores y
+    for name in (name for name in names if has_fit_parameter(kind(), name)):
+        with pytest.raises(ValueError, match=f"X and {name} have the same index in different orders"):
+            kind().fit(WINE, **{"y": CULTIVAR, name: shuffled(others[name])})
+
+
+@pytest.mark.parametrize("kind", ["dask", "xarray", "arrow dtypes"])
+def test_the_index_of_any_frame_is_checked(kind):
+    with pytest.raises(ValueError, match="same index in different orders"):
+        quick().fit(FRAMES[kind](WINE), shuffled(CULTIVAR))
+
+
+@pytest.mark.parametrize("model", [quick(), LinearBayes()])
+def test_any_other_pair_of_indexes_is_paired_by_position(model):
+    expected = clone(model).fit(WINE, CULTIVAR).predict_proba(WINE)
+    for X, index in [
+        (WINE, WINE.index[::-1] + 1),
+        (WINE, [f"s{i}" for i in range(178)]),
+        (WINE, np.zeros(178, int)),
+        (arrow(WINE), WINE.index[::-1]),
+        (WINE.set_axis([np.nan, *range(177)]), [np.nan, *range(177)]),
+    ]:
+        assert_allclose(clone(model).fit(X, CULTIVAR.set_axis(index)).predict_proba(WINE), expected)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FRAMES if kind != "string views"])
+def test_labels_may_be_a_column_of_any_frame(kind):
+    X = FRAMES[kind](WINE)
+    labels = FRAMES["polars" if kind == "lazy polars" else kind](CULTIVAR.to_frame())
+    y = labels[:, 0] if kind == "xarray" else labels["target"]
+    for model in (quick(), LinearBayes()):
+        assert_array_equal(clone(model).fit(X, y).predict(X), clone(model).fit(WINE, CULTIVAR).predict(WINE))
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_spectra_and_regressions_take_any_frame(kind):
+    X, spectra = FRAMES[kind](WINE), Spectra().fit(FRAMES[kind](WINE))
+    turned = FRAMES[kind](WINE.iloc[:, ::-1].rename(columns=str.upper))
+    assert_allclose(spectra.transform(turned), Spectra().fit_transform(WINE))
+    assert_allclose(lad("hue ~ ash", data=X).coef, lad("hue ~ ash", data=WINE).coef)
+    assert_allclose(lad(X, "hue").coef, lad(WINE, "hue").coef)
+
+
+@pytest.mark.parametrize("numbers", [True, False])
+def test_levels_that_are_equally_common_are_ordered_by_their_rows(numbers):
+    rng = np.random.default_rng(0)
+    other = rng.normal(size=300) if numbers else rng.choice(list("abcdefg"), 300)
+    table = pd.DataFrame({"level": [f"l{i % 30}" for i in range(300)], "other": other})
+    levels = ColumnEncoder().fit(table).levels_[0]
+    assert ColumnEncoder().fit(table.sample(frac=1, random_state=0)).levels_[0] == levels
+    renamed = {level: f"m{code}" for level, code in zip(levels, rng.permutation(30), strict=True)}
+    changed = table.assign(level=table.level.map(renamed), other=5 - 1000 * other if numbers else other)
+    assert ColumnEncoder().fit(changed.iloc[:, ::-1]).levels_[1] == [renamed[level] for level in levels]
+
+
+def test_levels_that_nothing_tells_apart_do_not_follow_the_rows():
+    for cells in ("abab", "baba"):
+        assert ColumnEncoder().fit(pd.DataFrame({"level": list(cells)})).levels_ == [["a", "b"]]

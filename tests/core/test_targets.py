@@ -13,10 +13,20 @@ MEASUREMENTS = {
     "prices": lambda rng: rng.lognormal(8, 1, 500).astype(int),
     "rounded prices": lambda rng: rng.lognormal(8, 0.5, 3000).round(-2),
     "counts": lambda rng: rng.negative_binomial(1, 0.02, 400),
+    "poisson": lambda rng: rng.poisson(np.exp(2 + 0.6 * rng.normal(size=400))),
+    "poisson in many rows": lambda rng: rng.poisson(np.exp(2 + 0.6 * rng.uniform(-2, 2, 5000))),
+    "poisson with extra zeros": lambda rng: (
+        rng.poisson(np.exp(rng.normal(2, 0.6, 800))) * rng.integers(2, size=800)
+    ),
     "fractions": lambda rng: rng.normal(size=1000).round(1),
 }
 CLASSES = {
     "faces": lambda rng: np.arange(400) // 10,
+    "letters": lambda rng: rng.integers(26, size=300),
+    "fifty from 1": lambda rng: 1 + rng.integers(50, size=500),
+    "five hundred": lambda rng: rng.integers(500, size=2500),
+    "unequal": lambda rng: np.repeat(np.arange(30), np.ceil(rng.lognormal(2, 1.3, 30)).astype(int)),
+    "twenty counts": lambda rng: rng.poisson(np.exp(rng.normal(2, 0.6, 400))).clip(0, 19),
     "pairs": lambda rng: np.arange(400) // 2,
     "long tail": lambda rng: np.repeat(np.arange(100), np.ceil(60 / np.arange(1, 101)).astype(int)),
     "subject numbers": lambda rng: np.repeat(rng.choice(10**5, 80, replace=False), rng.integers(2, 7, 80)),
@@ -45,3 +55,22 @@ def test_many_classes_of_a_few_rows_are_learnt():
     rng, y = np.random.default_rng(0), np.arange(180) // 3
     X = 5 * rng.normal(size=(60, 10))[y] + rng.normal(size=(180, 10))
     assert cross_val_score(LinearBayes(), X, 1000 + 13 * y, cv=3).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "model", [BPF(), BPF("lda", classifier="linear"), LDA(), *(kind() for kind in CLASSIFIERS.values())]
+)
+def test_the_mark_of_unlabelled_rows_draws_one_warning(model):
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 3
+    X = rng.normal(size=(120, 3)) + y[:, None]
+    with pytest.warns(UserWarning, match="Most rows have the label -1") as caught:
+        model.fit(X, np.where(np.arange(120) < 80, -1, y))
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labels", [[-1, -1, -1, 1], [-1, 0, 1, 2]])
+def test_minus_one_is_otherwise_a_class(labels):
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    assert LinearBayes().fit(X, labels * 20).classes_[0] == -1

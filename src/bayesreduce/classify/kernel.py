@@ -79,7 +79,7 @@ class KernelBayes(BayesClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one of the ``groups`` are held out together, wherever held-out rows are needed."""
         check_bandwidth(self.bandwidth, ("auto", "plugin"))
-        data = check_training(self, X, y, sample_weight)
+        data = check_training(self, X, y, sample_weight, groups)
         if groups is not None:
             counted = np.asarray(sample_weight) > 0 if np.ndim(sample_weight) else np.ones(len(data.X), bool)
             groups = check_groups(groups, len(counted))[counted]

@@ -73,7 +73,7 @@ class LatentClassifier(LinearScores, LatentReducer):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Find the components and the rule. Rows that share a label in ``groups`` are held out together."""
-        data = check_training(self, X, y, sample_weight)
+        data = check_training(self, X, y, sample_weight, groups)
         self.priors_ = check_priors(self.priors, self.classes_, data.counts)
         with one_blas_thread:
             spectrum = self._spectrum(data)

@@ -25,6 +25,10 @@ class _Shared(ContextDecorator):
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._renew_lock)
 
+    @property
+    def is_open(self) -> bool:
+        return self._holders > 0
+
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()
 

@@ -1,9 +1,11 @@
 """The one rule that tells a measurement from class labels."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
+from bayesreduce.core.process import one_blas_thread
 from bayesreduce.core.types import Array
 
 MOST_WHOLE_VALUES, MOST_FRACTIONAL_VALUES = 20, 10  # up to these, numbers are taken for classes
@@ -14,6 +16,7 @@ def looks_continuous(y: Any) -> bool:
 
     Many classes of a few rows each are still classes: they are numbered from 0 or 1, or else their sizes are
     alike. A measurement has values that occur once beside others that are common, or thins out at its ends.
+    A count may start from 0 too, but then it rises to a mode and trails off.
 
     >>> ages = np.random.default_rng(0).normal(50, 12, 300).round()
     >>> looks_continuous(ages), looks_continuous(np.arange(400) // 2), looks_continuous(ages // 10)
@@ -25,17 +28,39 @@ def looks_continuous(y: Any) -> bool:
     values, counts = np.unique(labels[np.isfinite(labels)], return_counts=True)
     if (values % 1).any():
         return bool(len(values) > MOST_FRACTIONAL_VALUES or np.sum(counts < 3) > 1)
-    if len(values) <= MOST_WHOLE_VALUES or (values[0] in (0, 1) and len(values) >= 0.8 * values[-1]):
+    if len(values) <= MOST_WHOLE_VALUES:
         return False
+    if values[0] in (0, 1) and len(values) >= 0.8 * values[-1]:
+        return _has_hump(counts) and _is_smooth(counts)
     lone = np.mean(counts == 1)
     usual = 1.2 / np.clip(counts.max(), 2, 6)  # a training fold leaves up to half of all pairs one row
     return bool(lone > usual or (lone > 0 and counts.max() >= 4 and _is_smooth(counts)))
+
+
+def _has_hump(counts: Array) -> bool:
+    """Whether the sizes rise and then dwindle to a few rows. Classes numbered by their size only dwindle."""
+    mode = 1 + counts[1:].argmax()  # the first value may be an excess of zeros
+    tail = counts[-len(counts) // 5 :]
+    rises = mode > 1 and counts[:mode].min() < 0.6 * counts[mode]
+    return bool(rises and tail.mean() < counts[mode] / 6 and tail.min() <= max(3, counts[mode] / 30))
 
 
 def _is_smooth(counts: Array) -> bool:
     """Whether neighbouring values are about as common as each other, by more than chance would make them."""
     excess = np.log(counts) - np.log(counts).mean()
     return bool(excess[1:] @ excess[:-1] > max(0.3, 2.5 / np.sqrt(len(counts))) * (excess @ excess))
+
+
+def warn_of_unlabelled(classes: Array, codes: Array) -> None:
+    """Warn if most rows have the label -1 beside classes ``0, 1, ...``. Two classes, -1 and 1, are usual."""
+    if one_blas_thread.in_process.is_open:  # an inner fit, whose caller has warned already
+        return
+    if len(classes) > 2 and str(classes[0]) in ("-1", "-1.0") and 2 * np.count_nonzero(codes) < len(codes):
+        warnings.warn(
+            "Most rows have the label -1, which scikit-learn's semi-supervised estimators take for "
+            "unlabelled. Here it is a class like any other. If those rows have no label, leave them out.",
+            stacklevel=1,
+        )
 
 
 def check_classes(y: Any) -> None:

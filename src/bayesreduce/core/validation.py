@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.tables import as_pandas, by_name, check_width, row_index
-from bayesreduce.core.targets import MOST_WHOLE_VALUES, check_classes
+from bayesreduce.core.targets import MOST_WHOLE_VALUES, check_classes, warn_of_unlabelled
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import quoted
 
@@ -156,6 +156,7 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     classes, codes = _classes_and_codes(y)
     if len(classes) > MOST_WHOLE_VALUES:
         check_classes(y)
+    warn_of_unlabelled(classes, codes)
     return classes, codes
 
 

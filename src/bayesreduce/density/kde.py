@@ -12,6 +12,7 @@ from bayesreduce.core.validation import (
     check_bandwidth,
     check_fit_input,
     check_new_rows,
+    check_same_index,
     frequency_weights,
 )
 from bayesreduce.density.bandwidth import safe_plugin, scott_bandwidth
@@ -48,6 +49,7 @@ class KernelDensity(DensityMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         check_bandwidth(self.bandwidth, tuple(BANDWIDTH_RULES))
+        check_same_index(X, sample_weight=sample_weight)
         X = check_fit_input(self, X)
         # On a long table, filling arrays with constants would take as long as the estimate.
         weights, total = np.broadcast_to(1.0, len(X)), float(len(X))

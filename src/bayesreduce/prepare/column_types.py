@@ -20,7 +20,8 @@ class ColumnTypes(State):
     ``levels`` has a category's levels from the commonest down, and None for other columns; ``categories`` are
     the positions of the former. ``ends`` has the values that stand for cells such as ``<LOD`` (first row) and
     ``>ULOQ``, and ``units`` what was cut from cells such as ``5 cm``. ``idle`` are the positions of the
-    columns that were empty or constant in training, whose new cells are never refused.
+    columns that were empty or constant in training, whose new cells are never refused. ``day_first`` and
+    ``month_first`` are those of the dates that were written like 31/12/2020, and like 12/31/2020.
     """
 
     names: list[str] | None
@@ -30,6 +31,8 @@ class ColumnTypes(State):
     categories: Array
     units: dict[int, str]
     idle: tuple[int, ...] = ()
+    day_first: tuple[int, ...] = ()
+    month_first: tuple[int, ...] = ()
 
     def needed(self, sources: Array, used: Array | None) -> Array:
         """Whether new rows must have each column: it is ``used``, gives a feature, and is not idle."""

@@ -1,5 +1,6 @@
 """Columns that are not plain numbers: text, categories, dates, nullable types, and limits like ``<LOD``."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import quoted, tidy
 from bayesreduce.prepare.column_types import ColumnTypes, column_ends
+from bayesreduce.prepare.dates import days_since_1970, parse_dates
 from bayesreduce.prepare.levels import TRUTHS, LevelIndex
 from bayesreduce.prepare.numbers import MISSING, ParsedColumn, StrayWord, parse_column
 
@@ -23,24 +25,29 @@ def learn_frame(table: Any, names: list[str] | None, weights: Array) -> tuple[Co
     cells, untyped = _typed_cells(frame, np.ones(frame.shape[1], bool))
     levels: list[list[str] | None] = [None] * frame.shape[1]
     is_date, numbers = np.zeros(frame.shape[1], bool), {}
+    day_first: dict[int, bool | None] = {}
     for position in untyped:
         column = frame.iloc[:, position]
-        if infer_dtype(column).startswith(("date", "timedelta", "period")):
+        if _is_temporal(column):
             is_date[position], cells[:, position] = True, _days(column)
             continue
         codes, texts = _texts(column)
         is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-        if is_declared or (parsed := _parsed(column, codes, texts, False)).kind == "categories":
+        if not is_declared and (dates := parse_dates(column, column.name)):
+            is_date[position], (cells[:, position], day_first[position]) = True, dates
+        elif is_declared or (parsed := _parsed(column, codes, texts, False)).kind == "categories":
             gaps = {""} if is_declared else MISSING
-            levels[position], cells[:, position] = _learn_levels(codes, texts, gaps, weights)
+            levels[position], cells[:, position] = _merged_levels(codes, texts, gaps)
         else:
             numbers[position], cells[:, position] = parsed, np.where(parsed.sides == 0, parsed.values, np.nan)
     ends = column_ends(cells)
     for position, parsed in numbers.items():
         cells[:, position] = _placed(parsed, ends[:, position])
     categories = np.flatnonzero([found is not None for found in levels])
+    _sort_levels(cells, levels, weights)
     units = {position: parsed.unit for position, parsed in numbers.items() if parsed.unit}
-    return ColumnTypes(names, levels, is_date, ends, categories, units), cells
+    orders = (tuple(j for j, order in day_first.items() if order is which) for which in (True, False))
+    return ColumnTypes(names, levels, is_date, ends, categories, units, (), *orders), cells
 
 
 @kept_warning_filters
@@ -64,7 +71,8 @@ def _column_cells(column: pd.Series, types: ColumnTypes, position: int) -> Array
     if types.levels[position] is not None:
         return _known_levels(column, types.level_indexes[position])
     if types.is_date[position]:
-        return _days(column)
+        day_first = position in types.day_first or (False if position in types.month_first else None)
+        return _days(column) if _is_temporal(column) else _written_days(column, day_first)
     codes, texts = _texts(column)
     parsed = _parsed(column, codes, [TRUTHS.get(text.lower(), text) for text in texts], True)
     if parsed.unit and parsed.unit != (unit := types.units.get(position)):
@@ -88,19 +96,29 @@ def _typed_cells(frame: pd.DataFrame, wanted: Array) -> tuple[Array, list[int]]:
     return cells, np.flatnonzero(wanted & ~is_typed).tolist()
 
 
+def _is_temporal(column: pd.Series) -> bool:
+    return infer_dtype(column).startswith(("date", "timedelta", "period"))
+
+
 def _days(column: pd.Series) -> Array:
     """Durations in days, and dates in days since 1970."""
+    if infer_dtype(column).startswith("timedelta"):
+        return pd.to_timedelta(column).to_numpy("timedelta64[us]") / np.timedelta64(1, "D")
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     try:
-        if infer_dtype(column).startswith("timedelta"):
-            spans = pd.to_timedelta(column)
-        else:
-            dates = pd.to_datetime(column, utc=True, format="ISO8601")
-            spans = dates.astype("datetime64[us, UTC]").dt.tz_localize(None) - np.datetime64(0, "s")
+        return days_since_1970(pd.to_datetime(column, utc=True, format="ISO8601"))
     except (ValueError, TypeError) as error:
         raise ValueError(f"Column '{column.name}' needs dates, written like 2020-12-31.") from error
-    return spans.to_numpy("timedelta64[us]") / np.timedelta64(1, "D")
+
+
+def _written_days(column: pd.Series, day_first: bool | None) -> Array:
+    if day_first is None:
+        with suppress(ValueError):  # pandas reads ISO 8601 far faster
+            return _days(column)
+    dates = parse_dates(column, column.name, day_first, known=True)
+    assert dates is not None
+    return dates.days
 
 
 def _texts(column: pd.Series) -> tuple[Array, list[str]]:
@@ -126,12 +144,48 @@ def _placed(parsed: ParsedColumn, ends: Array) -> Array:
     return np.select([parsed.sides < 0, parsed.sides > 0], [below, above], values)
 
 
-def _learn_levels(codes: Array, texts: list[str], gaps: Any, weights: Array) -> tuple[list[str], Array]:
-    """The levels from the commonest down, ties in the order of their first rows, and the cells."""
-    merged, levels = pd.factorize(np.array([None if text in gaps else text for text in texts], object))
-    codes = merged[codes]
-    order = np.argsort(-np.bincount(codes + 1, weights, len(levels) + 1)[1:], kind="stable")
-    return levels[order].tolist(), np.r_[np.argsort(order), np.nan][codes]
+def _merged_levels(codes: Array, texts: list[str], gaps: Any) -> tuple[list[str], Array]:
+    """The levels in alphabetical order, and the cells."""
+    merged, levels = pd.factorize(
+        np.array([None if text in gaps else text for text in texts], object), sort=True
+    )
+    return levels.tolist(), np.where(merged < 0, np.nan, merged)[codes]
+
+
+def _sort_levels(cells: Array, levels: list[list[str] | None], weights: Array) -> None:
+    """Put each category's levels in order from the commonest down, and renumber its cells, in place.
+
+    Of levels that are equally common, the one whose rows are more usual comes first. Only levels that tie in
+    that too stay in the order of their names. The order of the rows plays no part.
+    """
+    codes = {j: np.nan_to_num(cells[:, j], nan=-1).astype(np.intp) + 1 for j, own in enumerate(levels) if own}
+    counts = {j: np.bincount(own, weights) for j, own in codes.items()}
+    oddness = None
+    for j, own in codes.items():
+        keys = [-_rounded(counts[j][1:])]
+        if len(np.unique(keys[0])) < len(keys[0]):
+            if oddness is None:
+                oddness = _oddness(cells, [found is None for found in levels], weights)
+                oddness += sum(np.log(weights.sum() / counts[k][codes[k]]) for k in codes)
+            keys.insert(0, _rounded(np.bincount(own, weights * oddness)[1:]))
+        order, names = np.lexsort(keys), levels[j] or []
+        levels[j], cells[:, j] = [names[code] for code in order], np.r_[np.nan, np.argsort(order)][own]
+
+
+def _oddness(cells: Array, is_measured: list[bool], weights: Array) -> Array:
+    """How far each row's numbers lie from the means, whatever the columns' order and units."""
+    total = np.zeros(len(cells))
+    for j in np.flatnonzero(is_measured):
+        if len(rows := np.flatnonzero(np.isfinite(cells[:, j]))):
+            shifted = cells[rows, j] - cells[rows, j].min()
+            distances = np.abs(shifted - np.average(shifted, weights=weights[rows]))
+            total[rows] += distances / (np.average(distances, weights=weights[rows]) or 1)
+    return total
+
+
+def _rounded(sums: Array) -> Array:
+    """In single precision, sums that differ only by the order of their terms are equal."""
+    return (sums / (sums.max() or 1)).astype(np.float32)
 
 
 def _known_levels(column: pd.Series, index: LevelIndex) -> Array:

@@ -95,6 +95,11 @@ def is_number(cell: str) -> bool:
     return (value := number(cell)) is not None and not math.isnan(value)
 
 
+def is_gap(cell: str) -> bool:
+    """Whether the cell marks a missing value in a column of numbers or dates."""
+    return cell.lower() in _NO_NUMBER
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark of most of the first cells that can be read in only one way, if there are any."""
     readings = (read_cell(cell).values for cell in cells if "," in cell or "." in cell)

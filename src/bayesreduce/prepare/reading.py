@@ -111,6 +111,10 @@ def learn_types(table: Any, weights: Array) -> tuple[ColumnTypes, Any]:
     if names and isinstance(declared := table.attrs.get("units"), dict):
         units = {j: declared[name] for j, name in enumerate(names) if name in declared}
         types = replace(types, units=units | types.units)
+    # It also parses dates, and leaves whether each column had the day first.
+    if names and isinstance(orders := table.attrs.get("day_first"), dict):
+        day, month = ([j for j, name in enumerate(names) if orders.get(name) is way] for way in (True, False))
+        types = replace(types, day_first=(*types.day_first, *day), month_first=(*types.month_first, *month))
     return types, cells
 
 

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bayesreduce.core.tables import as_pandas, by_name
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_array, check_choice, check_count
 
@@ -105,7 +106,7 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_choice(self.derivative, "derivative", (0, 1, 2))
         if check_count(self.window, "window") < 3:
             raise ValueError(f"window must be at least 3; got {self.window}.")
-        frame = self._frame(X, reset=True)
+        frame = self._frame(as_pandas(X), reset=True)
         numeric = np.flatnonzero([is_numeric_dtype(t) and not is_bool_dtype(t) for t in frame.dtypes])
         places, self.wavelengths_, _ = numbered_columns(frame.columns[numeric])
         if not len(places):
@@ -117,6 +118,7 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
+        X = by_name(as_pandas(X), list(getattr(self, "feature_names_in_", ())))
         frame = self._frame(X, reset=False)
         spectra = frame.iloc[:, self.columns_].to_numpy(np.float64, na_value=np.nan, copy=True)
         if np.isinf(spectra).any():

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from bayesreduce.core.tables import as_pandas
 from bayesreduce.core.types import Array
+from bayesreduce.core.validation import check_same_index
 from bayesreduce.regression.variables import Variables, check_width, first_few, refuse_missing
 
 
@@ -15,10 +17,11 @@ def variables_of(X: Any, y: Any, data: Any, intercept: bool) -> Variables:
 
         if (y is None) == (data is None):
             raise ValueError("A formula takes one table and no y, as in lts('y ~ x', data=frame).")
-        return formula_variables(X, y if data is None else data, intercept)
+        return formula_variables(X, as_pandas(y if data is None else data), intercept)
     if data is not None:
         raise ValueError("data= goes with a formula, as in lts('y ~ x', data=frame).")
-    if _is_pandas(X):
+    check_same_index(X, y=y)
+    if _is_pandas(X := as_pandas(X)):
         return _frame_variables(X.to_frame() if X.ndim == 1 else X, y, intercept)
     Z = _numbers(X, "X")
     Z = Z[:, None] if Z.ndim == 1 else Z
@@ -37,7 +40,7 @@ def formula_columns(formula: str, data: Any) -> list[str]:
     """
     from bayesreduce.regression.formula import columns_in
 
-    return columns_in(formula, data)
+    return columns_in(formula, as_pandas(data))
 
 
 def _is_pandas(values: Any) -> bool:
@@ -52,8 +55,6 @@ def _frame_variables(frame: Any, y: Any, intercept: bool) -> Variables:
             raise ValueError(f"There is no column {y!r}; the columns are {first_few(frame.columns)}.")
         frame, y = frame.drop(columns=y), frame[y]
     response = _response(y, len(frame))
-    if _is_pandas(y) and not y.index.equals(frame.index) and y.index.isin(frame.index).all():
-        raise ValueError("X and y have the same row labels in different orders. Align them first.")
     refuse_missing(frame.isna().to_numpy(), [str(name) for name in frame.columns], frame.index)
 
     blocks, names, categorical = [np.empty((len(frame), 0))], [], []

@@ -100,7 +100,7 @@ class Tuner(ClassifierMixin, BaseEstimator):
         check_choice(self.scoring, "scoring", ("auto", "brier", "error"))
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, or None; got {self.timeout!r}.")
-        data = check_training(self, X, y)
+        data = check_training(self, X, y, groups=groups)
         groups = None if groups is None else check_groups(groups, len(data.X))
         widest = min(check_count(self.max_components, "max_components"), *data.X.shape)
         space = Space(self.reducers, self.classifiers, self.space, widest)

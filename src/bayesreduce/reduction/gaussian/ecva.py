@@ -88,7 +88,7 @@ class ECVA(LatentReducer):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Find the axes. Rows that share a label in ``groups`` are held out together."""
-        data = check_training(self, X, y, sample_weight)
+        data = check_training(self, X, y, sample_weight, groups)
         with one_blas_thread:
             spectrum = self._spectrum(data)
             n_axes = check_n_axes(self.n_components, spectrum, from_means=True)

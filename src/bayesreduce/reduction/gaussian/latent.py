@@ -104,7 +104,7 @@ class LatentReducer(SupervisedReducer):
     random_state: Seed
 
     def _spectrum(self, data: Labelled) -> Spectrum:
-        check_choice(self.scale, "scale", (False, True, np.False_, np.True_))
+        check_choice(self.scale, "scale", (False, True))
         return latent_spectrum(data, self.scale)
 
     def _choose_size(
