@@ -16,7 +16,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from bayesreduce import BPF, ECVA, L2PDM, LDA, MCD, KernelDensity, LinearBayes, Tuner, load, save
+from bayesreduce import (
+    BPF,
+    ECVA,
+    L2PDM,
+    LDA,
+    MCD,
+    KernelDensity,
+    LinearBayes,
+    Tuner,
+    load,
+    plugin_bandwidth,
+    save,
+)
 from bayesreduce.classify import CLASSIFIERS
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.prepare.spectra import Spectra
@@ -255,6 +267,7 @@ def test_spectra_and_regressions_take_any_frame(kind):
     turned = FRAMES[kind](WINE.iloc[:, ::-1].rename(columns=str.upper))
     assert_allclose(spectra.transform(turned), Spectra().fit_transform(WINE))
     assert_allclose(lad("hue ~ ash", data=X).coef, lad("hue ~ ash", data=WINE).coef)
+    assert plugin_bandwidth(X) == pytest.approx(plugin_bandwidth(WINE))
     assert_allclose(lad(X, "hue").coef, lad(WINE, "hue").coef)
 
 
@@ -273,3 +286,24 @@ def test_levels_that_are_equally_common_are_ordered_by_their_rows(numbers):
 def test_levels_that_nothing_tells_apart_do_not_follow_the_rows():
     for cells in ("abab", "baba"):
         assert ColumnEncoder().fit(pd.DataFrame({"level": list(cells)})).levels_ == [["a", "b"]]
+
+
+@pytest.mark.parametrize("model", [LinearBayes(), RobustRegressor("lad")])
+def test_a_score_checks_the_index_too(model):
+    with pytest.raises(ValueError, match="same index in different orders"):
+        model.fit(WINE, CULTIVAR).score(WINE, shuffled(CULTIVAR))
+
+
+def test_labels_may_be_string_views():
+    y = string_views(pd.DataFrame({"text": CULTIVAR.astype(str)}))["text"]
+    assert LinearBayes().fit(WINE, y).score(WINE, y) > 0.99
+
+
+def test_a_series_is_no_table():
+    with pytest.raises(ValueError, match="2-dimensional"):
+        LDA().fit(WINE, CULTIVAR).transform(WINE.iloc[0])
+
+
+def test_a_column_of_lists_is_left_out():
+    X = WINE.assign(pairs=list(WINE.to_numpy()[:, :2]))
+    assert not ColumnEncoder().fit(X, CULTIVAR).needed_[-1]

@@ -53,7 +53,7 @@ def test_the_order_of_day_and_month_is_learnt_and_saved(seen, day, tmp_path):
     save(ColumnEncoder(repair=False).fit(column([seen, "01/01/1970"])), tmp_path / "encoder.skops")
     encoder = load(tmp_path / "encoder.skops")
     assert encoder.transform(column(["01/02/1970"])).item() == day
-    with pytest.raises(ValueError, match="'sown' needs dates with the (day|month) first, but has"):
+    with pytest.raises(ValueError, match=r"'sown' needs dates with the (day|month) first, but has"):
         encoder.transform(column([f"{seen[3:5]}/{seen[:2]}/1970"]))
 
 

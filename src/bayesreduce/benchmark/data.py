@@ -18,7 +18,7 @@ from bayesreduce import datasets
 from bayesreduce.core.related import related_rows
 from bayesreduce.core.splits import HonestKFold, Split, check_groups, check_n_folds, given_splits
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import check_array, encode_labels
+from bayesreduce.core.validation import check_array, check_same_index, encode_labels
 from bayesreduce.prepare.reading import as_table
 from bayesreduce.tabular import labelled_table
 
@@ -151,6 +151,7 @@ def _load_other(source: Any) -> Dataset:
 
 def _checked(data: Dataset) -> Dataset:
     """The table as floats, unless it is a DataFrame, has text or is sparse; the groups as numbers."""
+    check_same_index(data.X, y=data.y, groups=data.groups)
     X = as_table(data.X)
     if isinstance(X, np.ndarray):
         check_array(X, dtype=None, ensure_all_finite="allow-nan", input_name="X")

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 
 from bayesreduce.core.blocks import map_rows
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import check_new_rows
+from bayesreduce.core.validation import CheckedClassifierMixin, check_new_rows
 
 
 def log_posteriors(scores: Array) -> Array:
@@ -22,7 +22,7 @@ def log_priors(priors: Array) -> Array:
         return np.log(priors)
 
 
-class BayesClassifier(ClassifierMixin, BaseEstimator):
+class BayesClassifier(CheckedClassifierMixin, BaseEstimator):
     """A classifier defined by ``_log_scores``: log prior plus log density, up to a constant in each row."""
 
     classes_: Array

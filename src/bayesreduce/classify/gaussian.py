@@ -9,7 +9,13 @@ from bayesreduce.classify.base import BayesClassifier, log_priors
 from bayesreduce.core.blocks import map_rows
 from bayesreduce.core.threads import one_blas_thread
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_new_rows, check_priors, check_shrinkage, check_training
+from bayesreduce.core.validation import (
+    Labelled,
+    check_new_rows,
+    check_priors,
+    check_shrinkage,
+    check_training,
+)
 from bayesreduce.reduction.gaussian.robust import class_spectrum
 from bayesreduce.reduction.gaussian.spectrum import Spectrum, pooling_shares
 from bayesreduce.reduction.gaussian.sphering import (
@@ -53,9 +59,8 @@ class GaussianClassifier(BayesClassifier):
         self.scatter = scatter
         self.random_state = random_state
 
-    def _sphere(self, X: Any, y: Any, sample_weight: Any, per_class: bool) -> Sphering:
+    def _sphere(self, data: Labelled, per_class: bool) -> Sphering:
         shrinkage = check_shrinkage(self.shrinkage)
-        data = check_training(self, X, y, sample_weight)
         self.priors_ = check_priors(self.priors, self.classes_, data.counts)
         shares = pooling_shares(data.counts, by_priors=False)
         spectrum = class_spectrum(data, shares, per_class, self.scatter, self.random_state)
@@ -111,8 +116,9 @@ class LinearBayes(GaussianClassifier, LinearScores):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Estimate the rule. Weights are frequencies: a weight of 3 equals three copies of the row."""
+        data = check_training(self, X, y, sample_weight)
         with one_blas_thread:
-            sphering = self._sphere(X, y, sample_weight, per_class=False)
+            sphering = self._sphere(data, per_class=False)
             offsets = sphering.offsets
             self._set_rule(
                 sphering.components(offsets.T), log_priors(self.priors_) - (offsets**2).sum(axis=1) / 2
@@ -149,8 +155,9 @@ class QuadraticBayes(GaussianClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Estimate the rule. Weights are frequencies: a weight of 3 equals three copies of the row."""
+        data = check_training(self, X, y, sample_weight)
         with one_blas_thread:
-            sphering = self._sphere(X, y, sample_weight, per_class=True)
+            sphering = self._sphere(data, per_class=True)
             if check_shrinkage(self.shrinkage) is None:
                 moments, self.pooling_ = sphering.denoised_moments(self._ill_posed_classes(sphering.spectrum))
             else:

@@ -26,6 +26,8 @@ def _converted(X: Any) -> Any:
         X = X.to_pandas() if has_headers else X.to_numpy()
     if (pd := get_pandas()) and isinstance(X, pd.DataFrame):  # its headers may repeat, which narwhals refuses
         return _without_arrow_objects(X, pd)
+    if pd and isinstance(X, pd.Series) and isinstance(X.dtype, pd.ArrowDtype):
+        return _without_arrow_objects(X.to_frame(), pd).iloc[:, 0].rename(X.name)
     if (pa := get_pyarrow()) and isinstance(X, pa.RecordBatch):
         X = pa.Table.from_batches([X])
     frame = nw.from_native(X, pass_through=True)

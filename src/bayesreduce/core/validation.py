@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.base import ClassifierMixin
 from sklearn.utils import validation
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -72,6 +73,15 @@ def check_same_index(X: Any, **others: Any) -> None:
             )
 
 
+class CheckedClassifierMixin(ClassifierMixin):
+    """scikit-learn's mixin, whose ``score`` checks the rows' index as ``fit`` does."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are classified correctly."""
+        check_same_index(X, y=y, sample_weight=sample_weight)
+        return super().score(X, as_pandas(y), sample_weight)
+
+
 def _dtypes(X: Any) -> Any:
     # A mapped file is converted block by block where it is used, never as a whole.
     return "numeric" if isinstance(X, np.memmap) else (np.float64, np.float32)
@@ -81,7 +91,7 @@ def _dtypes(X: Any) -> Any:
 def check_fit_input(estimator: Any, X: Any, y: Any = "no_validation", **options: Any) -> Any:
     """``validate_data`` for ``fit``, which also records headers that are not strings in ``column_names_``."""
     check_same_index(X, y=y)
-    X = as_pandas(X)
+    X, y = as_pandas(X), as_pandas(y)
     headers = list(getattr(X, "columns", ()))
     named = bool(headers) and all(isinstance(header, str) for header in headers)
     if headers:
@@ -109,7 +119,7 @@ def check_new_rows(estimator: Any, X: Any) -> Array:
 def _plain_values(table: Any) -> Any:
     """A table of numbers as an array, which scikit-learn checks far faster. Others stay as they are."""
     # Asked of the columns: as an array, a table with one column of flags or text would box every cell.
-    dtypes = set(getattr(table, "dtypes", [None]))
+    dtypes = set(table.dtypes) if hasattr(table, "columns") else {None}
     return np.asarray(table) if all(isinstance(d, np.dtype) and d.kind in "fiu" for d in dtypes) else table
 
 

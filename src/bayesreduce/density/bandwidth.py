@@ -8,8 +8,9 @@ from scipy.special import chdtri
 
 from bayesreduce.core.moments import class_members
 from bayesreduce.core.rows import row_ids
+from bayesreduce.core.tables import as_pandas
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import Labelled, check_array, frequency_weights
+from bayesreduce.core.validation import Labelled, check_array, check_same_index, frequency_weights
 from bayesreduce.core.whitening import column_moments
 
 MAX_PLUGIN_ROWS, MAX_NEIGHBOUR_ROWS = 1000, 16_000
@@ -115,7 +116,8 @@ def plugin_bandwidth(X: Any, sample_weight: Any = None) -> float:
     >>> round(plugin_bandwidth(load_iris().data[:, 2]), 4)
     0.297
     """
-    X = check_array(X, ensure_2d=False, dtype=np.float64, input_name="X")
+    check_same_index(X, sample_weight=sample_weight)
+    X = check_array(as_pandas(X), ensure_2d=False, dtype=np.float64, input_name="X")
     weights = frequency_weights(sample_weight, len(X))
     bandwidth = safe_plugin(X.reshape(len(X), -1)[weights > 0], weights[weights > 0])
     if not bandwidth:

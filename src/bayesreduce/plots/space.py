@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from sklearn.pipeline import Pipeline
 
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import encode_labels
+from bayesreduce.core.validation import check_same_index, encode_labels
 from bayesreduce.plots import points, style
 
 _GRID = 200
@@ -20,6 +20,7 @@ def _coordinates(model: Any, X: Any, y: Any, wanted: tuple[int, ...]) -> tuple[A
     """The projected rows, the classes, and each row's class number."""
     while isinstance(model, Pipeline) and not hasattr(model, "transform") and len(model) > 1:
         model = model[:-1]
+    check_same_index(X, y=y)
     Z = np.asarray(model.transform(X), dtype=np.float64)
     if len(y) != len(Z):
         raise ValueError(f"X has {len(Z)} rows, but y has {len(y)} labels.")

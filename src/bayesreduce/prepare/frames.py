@@ -33,7 +33,7 @@ def learn_frame(table: Any, names: list[str] | None, weights: Array) -> tuple[Co
             continue
         codes, texts = _texts(column)
         is_declared = isinstance(column.dtype, pd.CategoricalDtype)
-        if not is_declared and (dates := parse_dates(column, column.name)):
+        if not is_declared and (dates := parse_dates(_cells(codes, texts), column.name)):
             is_date[position], (cells[:, position], day_first[position]) = True, dates
         elif is_declared or (parsed := _parsed(column, codes, texts, False)).kind == "categories":
             gaps = {""} if is_declared else MISSING
@@ -116,7 +116,7 @@ def _written_days(column: pd.Series, day_first: bool | None) -> Array:
     if day_first is None:
         with suppress(ValueError):  # pandas reads ISO 8601 far faster
             return _days(column)
-    dates = parse_dates(column, column.name, day_first, known=True)
+    dates = parse_dates(_cells(*_texts(column)), column.name, day_first, known=True)
     assert dates is not None
     return dates.days
 
@@ -127,6 +127,10 @@ def _texts(column: pd.Series) -> tuple[Array, list[str]]:
         column.astype(str).where(column.notna()) if column.dtype == object else column
     )
     return codes, [*(tidy(str(value)) for value in values.tolist()), ""]
+
+
+def _cells(codes: Array, texts: list[str]) -> Array:
+    return np.array(texts, object)[codes]
 
 
 def _parsed(column: pd.Series, codes: Array, texts: list[str], numeric: bool) -> ParsedColumn:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_fit_input, check_new_rows
+from bayesreduce.core.validation import check_fit_input, check_new_rows, check_same_index
 from bayesreduce.regression.catalogue import configured
 from bayesreduce.regression.problem import dependent_columns
 
@@ -67,3 +67,8 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         return check_new_rows(self, X) @ self.coef_ + self.intercept_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination of the predictions."""
+        check_same_index(X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from bayesreduce.core.process import kept_warning_filters
@@ -13,7 +13,13 @@ from bayesreduce.core.related import related_rows
 from bayesreduce.core.seeds import draw_seed, generator
 from bayesreduce.core.splits import check_groups, check_n_folds, checked_splits, fold_splits
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_choice, check_count, check_new_rows, check_training
+from bayesreduce.core.validation import (
+    CheckedClassifierMixin,
+    check_choice,
+    check_count,
+    check_new_rows,
+    check_training,
+)
 from bayesreduce.tuning.space import Space
 
 
@@ -23,7 +29,7 @@ def _gives_probabilities(tuner: "Tuner") -> bool:
     return Space(tuner.reducers, tuner.classifiers, None, 1).gives_probabilities
 
 
-class Tuner(ClassifierMixin, BaseEstimator):
+class Tuner(CheckedClassifierMixin, BaseEstimator):
     """Choose a reducer, its dimension, a classifier and their parameters by inner cross-validation.
 
     The whole search happens in ``fit``, so cross-validating the tuner gives an honest error.
