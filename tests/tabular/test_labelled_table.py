@@ -79,11 +79,11 @@ def test_real_tables_keep_their_columns_and_classes(read, name):
     assert np.array_equal(table.features, X) and list(map(str, table.labels)) == list(map(str, y))
 
 
-def test_dates_constants_and_dropped_columns(read, frame):
-    frame = frame.assign(day=np.tile(["2024-01-05", "2024-02-06"], 30), unit="mg", blank=np.nan, junk="n.d.")
+def test_constants_and_dropped_columns(read, frame):
+    frame = frame.assign(unit="mg", blank=np.nan, junk="n.d.")
     table = read(frame, drop=["AGE,junk"])
     assert list(table.features) == ["x"]
-    assert table.notes == ["Left out 'day': dates.", "Left out 'unit': constant.", "Left out 'blank': empty."]
+    assert table.notes == ["Left out 'unit': constant.", "Left out 'blank': empty."]
 
 
 def test_rows_without_a_label_are_left_out_and_counted(read, frame):

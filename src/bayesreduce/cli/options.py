@@ -32,7 +32,7 @@ Drop = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Leave a column out. Repeat it, or use commas.")
 ]
 Use = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Use a column although it looks like an identifier.")
+    list[str] | None, Option(metavar="COLUMN", help="Use a column that looks like an identifier or a leak.")
 ]
 Categorical = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Read a column's numbers as categories.")

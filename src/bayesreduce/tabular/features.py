@@ -14,6 +14,7 @@ from bayesreduce.io.tables.table import TableFile, as_objects, is_whole
 from bayesreduce.prepare.numbers import ParsedColumn, StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
 from bayesreduce.tabular.counters import FEW_VALUES, counts_specimens
+from bayesreduce.tabular.dates import date_column
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|identifier|mrn)([\W_]|$))|[a-z](Id|ID)$")
 _SUBJECT_NAME = re.compile(
@@ -24,7 +25,6 @@ _COUNTER_NAME = re.compile(
     r"(?i)^(#|rownames?|index|idx|obs|(row|record|case)(id)?|column_1|unnamed: \d+)$"
     r"|(^|[\W_])(no|nr|num|number|code)\.?$"
 )
-_DATE = re.compile(r"(\d{1,4}([-/.])\d{1,2}\2\d{1,4}|\d{1,2}[ -][^\W\d]{3,9}[ -]\d{2,4})([ T].*)?")
 _MOST_REPLICATES = 4  # many words that are each in no more rows than this name samples, and not categories
 
 IDENTIFIER = "identifiers or row numbers (give --use to learn from one)"
@@ -40,8 +40,6 @@ def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) 
         return "empty" if not len(distinct) else "constant" if codes.min() == 0 else None
     is_many, counts = len(distinct) > FEW_VALUES, np.bincount(codes[codes >= 0])
     if values.dtype == object:
-        if all(_DATE.fullmatch(text) for text in distinct[:20]):
-            return "dates"
         are_numbered = len(distinct) > 2 and all(re.search(r"\d", text) for text in distinct[:20])
         is_named = _ID_NAME.search(name) or (_SUBJECT_NAME.fullmatch(name) and (is_many or are_numbered))
         are_replicates = is_many and counts.max() <= _MOST_REPLICATES and 2 * counts.sum() > len(values)
@@ -71,12 +69,12 @@ def read_features(
     use: Collection[int] = (),
     categorical: Collection[int] = (),
     classes: Array | None = None,
-) -> tuple[dict[int, Array | pd.Categorical], dict[str, list[int]]]:
-    """The usable columns among ``positions``, and the positions of the others under each reason.
+) -> tuple[dict[int, Array | pd.Categorical], dict[str, list[int]], dict[str, bool]]:
+    """The usable columns among ``positions``, the others by reason, and which dates had the day first.
 
-    A column is floats, categories, or text if it holds bounds such as ``<LOD`` among its numbers.
+    A column is floats, dates, categories, or text if it holds bounds such as ``<LOD`` among its numbers.
     """
-    columns, left_out = {}, defaultdict(list)
+    columns, left_out, day_first = {}, defaultdict(list), {}
     plain = file.plain(block, (position for position in positions if position not in categorical))
     for position in positions:
         name = file.names[position]
@@ -99,7 +97,15 @@ def read_features(
                 ) from None
             column = file.coded(block, position)
         values = column.values if isinstance(column, ParsedColumn) else as_objects(column)
-        if isinstance(column, ParsedColumn) and column.sides.any() and not is_marked:
+        may_be_dates = values.dtype == object and position not in categorical and not is_marked
+        if may_be_dates and (dates := date_column(name, values, is_asked_for)):
+            if dates.doubt and not is_asked_for:
+                left_out[dates.doubt].append(position)
+                continue
+            columns[position] = dates.moments
+            if dates.day_first is not None:
+                day_first[name] = dates.day_first
+        elif isinstance(column, ParsedColumn) and column.sides.any() and not is_marked:
             columns[position] = column.as_text()
         elif not is_asked_for and (
             reason := reason_to_leave_out(name, values, classes) or _DECLARED * is_marked
@@ -110,7 +116,7 @@ def read_features(
         else:
             refuse_infinite(name, values, block.rows)
             columns[position] = values
-    return columns, left_out
+    return columns, left_out, day_first
 
 
 def left_out_notes(file: TableFile, left_out: dict[str, list[int]]) -> list[str]:

@@ -17,6 +17,7 @@ from bayesreduce.io.tables.blocks import ReadOptions
 from bayesreduce.io.tables.table import TableFile, as_place
 from bayesreduce.prepare.numbers import parse_column
 from bayesreduce.tabular.counters import classes_follow_the_rows, follows_the_rows
+from bayesreduce.tabular.dates import ROW_ORDER
 from bayesreduce.tabular.features import IDENTIFIER, as_frame, left_out_notes, read_features
 from bayesreduce.tabular.groups import best_names, group_values, held_out_together
 from bayesreduce.tabular.spool import HELD_CELLS, compacted, read_or_spool
@@ -75,7 +76,8 @@ def labelled_table(
     """Read a file, and split it into features, labels and groups.
 
     Columns are given by name, in any letter case, or by position from 1. Rows without a label are left out,
-    as are identifiers, dates and constant columns unless ``use`` names them; ``notes`` records all of it.
+    as are identifiers, constant columns and dates that only follow the order of the rows, unless ``use``
+    names them; ``notes`` records all of it. Other dates become timestamps.
     Gaps and categories stay in ``features``, for the model to handle inside each training fold. The
     numeric columns of a large file are kept in a temporary file that is mapped to memory.
 
@@ -125,7 +127,8 @@ def labelled_table(
     sharing = {file.names[j]: group_values(file, block, j) for j in grouping}
 
     codes = pd.factorize(labels)[0]
-    columns, left_out = read_features(file, block, sorted(others.difference(spooled)), used, as_text, codes)
+    unread = sorted(others.difference(spooled))
+    columns, left_out, day_first = read_features(file, block, unread, used, as_text, codes)
     notes += left_out_notes(file, left_out)
     if not columns and not spooled:
         raise ValueError(" ".join(["No column is left to learn from.", *notes]))
@@ -139,6 +142,8 @@ def labelled_table(
             features.insert(int(np.searchsorted(sorted([*spooled, *columns]), position)), name, held[name])
     if file.units:
         features.attrs["units"] = file.units  # so that a model can refuse new rows in another unit
+    if day_first:
+        features.attrs["day_first"] = day_first  # so that it reads the dates of new rows alike
     notes += _label_notes(features, labels, block.rows)
     notes += (leaks := _order_notes(features, codes))
 
@@ -147,7 +152,7 @@ def labelled_table(
     group_codes, group_columns, group_notes = held_out_together(sharing, inferred, labels)
     batch_name = None if batch_column is None else file.names[batch_column]
     own = {file.names[j]: sharing[file.names[j]] for j in named}
-    doubted = {reason: which for reason, which in left_out.items() if reason == IDENTIFIER}
+    doubted = {reason: which for reason, which in left_out.items() if reason in (IDENTIFIER, ROW_ORDER)}
     return LabelledTable(
         features=features,
         labels=labels,
@@ -246,8 +251,8 @@ def _order_notes(features: pd.DataFrame, classes: Array) -> list[str]:
     """A caution about features by which the rows are sorted, if the classes follow that order too."""
     if not classes_follow_the_rows(classes):
         return []
-    sample = features.iloc[:: 1 + len(features) // 200].select_dtypes("number")
-    ranks = sample.rank().fillna(len(sample) / 2).to_numpy()
+    sample = features.iloc[:: 1 + len(features) // 200].select_dtypes(["number", "datetime"]).rank()
+    ranks = sample.fillna(len(sample) / 2).to_numpy(float)
     ranks = ranks - ranks.mean(axis=0)
     places = np.arange(len(sample)) - (len(sample) - 1) / 2
     is_near = np.abs(places @ ranks) > 0.8 * np.linalg.norm(places) * np.linalg.norm(ranks, axis=0)
@@ -267,4 +272,6 @@ def _encoding_notes(features: pd.DataFrame) -> list[str]:
         )
     if len(names := features.select_dtypes("category").columns):
         notes.append(f"Read as categorical: {quoted(names)}.")
+    if len(names := features.select_dtypes("datetime").columns):
+        notes.append(f"Read as dates: {quoted(names)}.")
     return notes

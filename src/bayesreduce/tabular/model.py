@@ -89,7 +89,9 @@ class TableModel(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(self.column_names_, object)
         self.preparation_ = None if self.preparation is None else clone(self.preparation)
         if self.preparation_ is not None:
-            table = self.preparation_.fit_transform(table, y)
+            given, table = table, self.preparation_.fit_transform(table, y)
+            if isinstance(given, pd.DataFrame) and isinstance(table, pd.DataFrame):
+                table.attrs = given.attrs  # the file's units, and its order of day and month
         if not (tags.string and tags.allow_nan):
             self.encoder_ = TableEncoder().set_output(transform="default")
             table = self._framed(self.encoder_.fit_transform(table, y, sample_weight, groups), table)

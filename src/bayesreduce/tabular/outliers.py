@@ -10,6 +10,7 @@ from bayesreduce.core.names import resolve, seed_estimator
 from bayesreduce.core.words import counted, key, quoted, rows_named
 from bayesreduce.io.tables.blocks import Block
 from bayesreduce.io.tables.table import TableFile
+from bayesreduce.prepare.dates import days_since_1970
 from bayesreduce.scatter import MRCD, SCATTERS
 from bayesreduce.tabular.features import as_frame, left_out_notes, read_features
 
@@ -71,7 +72,13 @@ def _measurements(
     file: TableFile, block: Block, chosen: list[int], used: set[int]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The columns, with each bound at its limit or at the end of its column, and notes."""
-    columns, left_out = read_features(file, block, chosen, used)
+    columns, left_out, _ = read_features(file, block, chosen, used)
+    for position in [j for j, values in columns.items() if values.dtype.kind == "M"]:
+        if position in used:
+            columns[position] = days_since_1970(columns[position])
+        else:
+            left_out.setdefault("dates", []).append(position)
+            del columns[position]
     bounded = [position for position, values in columns.items() if values.dtype == object]
     for position in bounded:
         column = file.parsed(block, position, numeric=True)
