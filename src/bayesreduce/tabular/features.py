@@ -122,7 +122,9 @@ def read_features(
 def left_out_notes(file: TableFile, left_out: dict[str, list[int]]) -> list[str]:
     """A sentence for each reason."""
     return [
-        f"Left out {quoted(file.names[j] for j in which)}: {reason}." for reason, which in left_out.items()
+        f"Left out {quoted(file.names[j] for j in which)}: {reason}."
+        for reason, which in left_out.items()
+        if which
     ]
 
 

@@ -38,7 +38,7 @@ class LabelledTable:
     groups: Array | None  # rows with the same entry are held out together
     notes: list[str]
     encoding_notes: list[str]  # those of the notes that a fitted encoder also gives, in more detail
-    cautions: list[str]  # those that the evidence rests on: identifiers, groups and possible leaks
+    cautions: list[str]  # those that the evidence rests on: identifiers that repeat, and possible leaks
     target: str
     columns: list[str]  # all of the file's
     group_columns: list[str]  # those that ``groups`` rests on, the batch among them
@@ -152,7 +152,12 @@ def labelled_table(
     group_codes, group_columns, group_notes = held_out_together(sharing, inferred, labels)
     batch_name = None if batch_column is None else file.names[batch_column]
     own = {file.names[j]: sharing[file.names[j]] for j in named}
-    doubted = {reason: which for reason, which in left_out.items() if reason in (IDENTIFIER, ROW_ORDER)}
+    repeating = [
+        j
+        for j in left_out.get(IDENTIFIER, ())
+        if pd.Series(identifiers[file.names[j]]).dropna().duplicated().any()
+    ]
+    doubted = {IDENTIFIER: repeating, ROW_ORDER: left_out.get(ROW_ORDER, [])}
     return LabelledTable(
         features=features,
         labels=labels,

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -15,7 +15,7 @@ from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.routing import final_step, fit_with
 from bayesreduce.core.tables import column_names, row_index
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import check_same_index, frequency_weights
+from bayesreduce.core.validation import CheckedClassifierMixin, check_same_index, frequency_weights
 from bayesreduce.prepare.reading import as_table, matched_columns
 from bayesreduce.prepare.spectra import Spectra
 from bayesreduce.tabular.encoder import TableEncoder
@@ -25,7 +25,7 @@ def _inner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
-class TableModel(ClassifierMixin, BaseEstimator):
+class TableModel(CheckedClassifierMixin, BaseEstimator):
     """A classifier that takes tables with gaps, categories and extra columns.
 
     It acts as a pipeline of `TableEncoder` and ``estimator`` that also passes on ``groups``, ``is_novel``,

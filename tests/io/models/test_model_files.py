@@ -102,7 +102,8 @@ def test_a_tuned_threshold_is_saved(scoring, is_routed, tmp_path):
 
 
 def test_scikit_learns_own_callbacks_are_not_saved(tmp_path):
-    model = LogisticRegression().set_callbacks(pytest.importorskip("sklearn.callback").ProgressBar())
+    bar = pytest.importorskip("sklearn.callback").ProgressBar()
+    model = LogisticRegression(solver="lbfgs").set_callbacks(bar)
     save(model.fit(X / 10, y), tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").predict(X), model.predict(X))
 
