@@ -1,6 +1,8 @@
 """Files as people save them give the clean file's table, or a message that names the cause."""
 
+import gc
 import re
+import threading
 import zipfile
 from pathlib import Path
 
@@ -346,3 +348,11 @@ def test_all_repeated_names_are_reported_at_once(write):
         with pytest.raises(ValueError, match="Columns 1, 13 and 25 have the same name, 'gene0'") as caught:
             read(path)
         assert all(f"{i + 1} and {i + 13}, 'gene{i}'" in str(caught.value) for i in range(1, 12))
+
+
+def test_collecting_an_abandoned_reader_waits_for_no_thread(write, monkeypatch):
+    file, joined = TableFile(write(CLEAN)), []
+    monkeypatch.setattr(threading.Thread, "join", joined.append)
+    del file
+    gc.collect()
+    assert not joined

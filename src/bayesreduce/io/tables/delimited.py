@@ -53,7 +53,8 @@ def _unpadded(text: str, dialect: Dialect) -> str:
 def _blocks(file: TextFile, dialect: Dialect) -> Iterator[Block]:
     """The file's pieces, split on all cores, of which only a few are read ahead."""
     done, pieces = 0, _pieces(file, dialect)
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+    pool = ThreadPoolExecutor(pa.cpu_count())
+    try:
         jobs = (pool.submit(_split, piece, dialect) for piece in pieces)
         ahead = deque(islice(jobs, min(pa.cpu_count(), 8)))
         while ahead:
@@ -64,6 +65,9 @@ def _blocks(file: TextFile, dialect: Dialect) -> Iterator[Block]:
                 _refuse_open_quotes(block, dialect)
             done += len(block)
             yield block
+    finally:
+        # The garbage collector closes an abandoned reader on any thread, where waiting may deadlock.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _pieces(file: TextFile, dialect: Dialect) -> Iterator[str]:
