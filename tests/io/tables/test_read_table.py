@@ -352,7 +352,7 @@ def test_all_repeated_names_are_reported_at_once(write):
 
 def test_collecting_an_abandoned_reader_waits_for_no_thread(write, monkeypatch):
     file, joined = TableFile(write(CLEAN)), []
-    monkeypatch.setattr(threading.Thread, "join", joined.append)
+    monkeypatch.setattr(threading.Thread, "join", lambda thread: joined.append(thread))
     del file
     gc.collect()
     assert not joined
