@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bayesreduce.prepare.gaps import GapComponent, GapModel
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 
 from bayesreduce.prepare import ColumnEncoder
-from bayesreduce.prepare.gaps import GapComponent, GapModel
 
 
 def correlated(rng, n, width, rank=2):

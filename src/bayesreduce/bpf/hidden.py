@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.refinement import log_posterior
-from bayesreduce.bpf.search import Candidate, Search, Views, best, refined
+from bayesreduce.bpf.search import Candidate, Search, Views, best
 from bayesreduce.bpf.stages import descent
 from bayesreduce.bpf.starts import filled_up
 from bayesreduce.core.sample import Sample
@@ -27,7 +27,7 @@ SEARCH_ROWS_PER_AXIS, SEARCH_ROWS, EXACT_ROWS = 160, (2000, 8000), 1500
 
 def _is_hopeful(search: Search, leader: Candidate) -> bool:
     """Whether starts were asked for, or much is left to explain and there are rows enough to find it."""
-    table, settings = search.table, search.settings
+    table, settings = search.table.plain, search.settings
     if issparse(table.X) or not len(table.folds[0][1]):
         return False
     return (search.n_init != "auto" or search.reducer.init is not None) or (
@@ -52,7 +52,7 @@ def _peak(search: Search, rows: Sample, starts: Starts, whitening: Whitening, d:
 
 def _carried(search: Search, candidate: Candidate, views: Views) -> list[Array]:
     """A candidate's maps in other views of the same folds. A map of the first fold alone goes to all."""
-    table, folds = search.table, zip(candidate.views.folds, candidate.maps, strict=False)
+    table, folds = candidate.views.table, zip(candidate.views.folds, candidate.maps, strict=False)
     coordinates = [table.X @ view.lift(W, table.width) for view, W in folds]
     return [view.express(Z) for view, Z in zip(views.folds, cycle(coordinates))]
 
@@ -71,19 +71,19 @@ def _widened(search: Search, found: Candidate, wide: Candidate) -> list[Candidat
     return chain if (leader := best(chain)) is found else chain + descent(search, leader)
 
 
-def hidden_structure(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def hidden_structure(search: Search) -> Search:
     """Add the measure's best maximum in one, two and three dimensions, if it beats all other candidates.
 
     It may lie in all the columns, whichever of them the smooth maps have dropped.
     """
-    if not _is_hopeful(search, best(candidates)):
-        return candidates
-    table, settings, wide = search.table, search.settings, refined(candidates)[0]
-    whitening, views = table.whitening(search.reducer), column_views(search)[0]
+    if not _is_hopeful(search, best(search.candidates)):
+        return search
+    table, settings = search.table.plain, search.settings
+    whitening, views = table.whitening(search.reducer), column_views(search, table)
     whitened = table.whitened_view(whitening, table.folds[0])
     size = int(np.clip(SEARCH_ROWS_PER_AXIS * whitening.rank, *SEARCH_ROWS))
     rows = whitened.train.take(table.thinned(whitened.train.rows, size))
-    starts, candidates = Starts(rows, whitening, table.seed), list(candidates)
+    starts = Starts(rows, whitening, table.seed)
     most = min(len(settings.starts), search.n_components or whitening.rank, whitening.rank - 1)
     for d in range(1, most + 1):
         name, W = _peak(search, rows, starts, whitening, d)
@@ -94,8 +94,8 @@ def hidden_structure(search: Search, candidates: list[Candidate]) -> list[Candid
         )
         probe = search.candidate(name, views, search.refinement(d, float(ridge)), [start])
         can_overfit = len(rows.X) < 20 * start.size
-        if search.beats(probe, best(candidates), settings.hidden_errors[can_overfit]):
+        if search.beats(probe, best(search.candidates), settings.hidden_errors[can_overfit]):
             found = search.candidate(name, views, probe.learner, _carried(search, probe, views))
-            candidates += _widened(search, found, wide)
+            search = search.adding(*_widened(search, found, search.first.wide))
         search.progress("starts", d, most)
-    return candidates
+    return search

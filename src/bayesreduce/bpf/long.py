@@ -31,7 +31,7 @@ class OnMoreRows:
         training, table, own = self.search.training, self.search.table, view.train
         given, in_table = training.given, training.drawn[training.sample.rows]
         is_free = given.weights > 0
-        is_free[training.drawn] = False
+        is_free[training.searched] = False
         if given.groups is not None:
             is_free &= ~np.isin(given.groups, given.groups[in_table[view.test.rows]])
         free, rng = np.flatnonzero(is_free), np.random.default_rng(table.seed)
@@ -110,17 +110,19 @@ def _grown(search: Search, latest: Candidate) -> list[Candidate]:
     return found
 
 
-def more_rows(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def more_rows(search: Search) -> Search:
     """Choose again on the whole sample, under the full classifier; then learn from the other rows."""
-    chosen, settings = search.simplest(candidates), search.settings
+    candidates, settings = search.candidates, search.settings
+    chosen = search.simplest(candidates)
     may_widen = not search.n_components and settings.dimensions[-1] < chosen.views.rank
     least = settings.many_rows if may_widen else search.table.pair_rows
     if (
         len(chosen.views.folds[0].train.X) <= least
         or chosen.score.brier < settings.solved_share * chosen.score.chance
     ):
-        return candidates
-    views, search = _unthinned(chosen.views), replace(search, scorer=replace(search.scorer, thorough=True))
+        return search
+    views = _unthinned(chosen.views)
+    search = replace(search, table=views.table, scorer=replace(search.scorer, thorough=True))
     found = [search.candidate(chosen.start, views, chosen.learner, chosen.maps)]
     if not search.n_components:
         if wider := [c for c in refined(candidates) if c.d > chosen.d and c.views is chosen.views]:
@@ -130,4 +132,5 @@ def more_rows(search: Search, candidates: list[Candidate]) -> list[Candidate]:
     if may_widen:
         found += _more_axes(search, best(found))
     found += _grown(search, search.simplest(found))
-    return [c for c in candidates if c.d < min(own.d for own in found)] + found
+    narrower = [c for c in candidates if c.d < min(own.d for own in found)]
+    return replace(search, candidates=(*narrower, *found))

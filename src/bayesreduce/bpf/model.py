@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
@@ -24,7 +23,8 @@ from bayesreduce.core.blocks import is_distributed, map_rows, whole_rows
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.threads import one_blas_thread, serial_if_small
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_priors, check_same_index
+from bayesreduce.core.validation import CheckedClassifierMixin, check_priors, check_same_index
+from bayesreduce.core.whitening import column_moments
 from bayesreduce.prepare.reading import matched_columns
 from bayesreduce.reduction.base import SupervisedReducer
 
@@ -39,7 +39,7 @@ def _classifier_has(method: str) -> Any:
     return available_if(check)
 
 
-class BPF(ClassifierMixin, SupervisedReducer):
+class BPF(CheckedClassifierMixin, SupervisedReducer):
     """A few linear axes, and a classifier on them, chosen by their error on held-out rows.
 
     X is a table as it is: an array with or without NaN, a DataFrame with text and categories, a sparse
@@ -161,9 +161,9 @@ class BPF(ClassifierMixin, SupervisedReducer):
             one_blas_thread,
             serial_if_small(max(len(given.codes), math.prod(given.table.shape) // CELLS_PER_ROW)),
         ):
-            runs = [(search, search.run(plan.stages)) for search in plan.searches(given, rng)]
-            search, candidates = min(runs, key=lambda run: run[0].simplest(run[1]).score.brier)
-            finalists = search.finalists(candidates)
+            runs = [search.run(plan.stages) for search in plan.searches(given, rng)]
+            search = min(runs, key=lambda run: run.simplest(run.candidates).score.brier)
+            finalists = search.finalists(search.candidates)
             if X_val is None:
                 scores = [finalist.score for finalist in finalists]
                 kept = _lowest_error(scores)
@@ -174,7 +174,7 @@ class BPF(ClassifierMixin, SupervisedReducer):
                 kept = _lowest_error(scores)
                 result = results[kept]
             self._adopt(search, result)
-        self._record(candidates, finalists, scores, kept)
+        self._record(list(search.candidates), finalists, scores, kept)
         search.progress("refit", 1, 1)
         return self
 
@@ -197,7 +197,7 @@ class BPF(ClassifierMixin, SupervisedReducer):
             by_feature = search.table.unsorted(search.table.overall_relevance.ratios)
         else:
             self.mean_, self.components_ = axes.mean, axes.components
-            self.loadings_ = axes.components * search.table.unsorted(search.table.moments[1])
+            self.loadings_ = axes.components * column_moments(training.features, training.sample.weights)[1]
             by_feature = loading_importances(self.loadings_, self.axis_importances_)
         if encoder.used_ is not None:
             by_feature = by_feature * encoder.used_[encoder.sources_]
@@ -250,15 +250,23 @@ class BPF(ClassifierMixin, SupervisedReducer):
         return self._reduce(self.encoder_.transform(block))
 
     def _classify(self, method: str, block: Any) -> Array:
-        features, is_blank, _ = self.encoder_.encode(block)
-        answers = getattr(self.classifier_, method)(self._reduce(features))
+        rows = self.encoder_.encode(block)
+        answers, is_blank = getattr(self.classifier_, method)(self._reduce(rows.features)), rows.is_blank
+        uncertain, draws = self.encoder_.draws(rows)
+        if len(uncertain):
+            mean = sum(
+                weight * class_posteriors(self.classifier_, self._reduce(draw), self.classes_).T
+                for weight, draw in draws
+            )
+            by_method = {"predict": self.classes_[mean.argmax(axis=1)], "predict_proba": mean}
+            answers[uncertain] = by_method.get(method, log_priors(mean))
         if is_blank.any():
             priors = {"predict": self.classes_[self.priors_.argmax()], "predict_proba": self.priors_}
             answers[is_blank] = priors.get(method, log_priors(self.priors_))
         return answers
 
     def _novel(self, block: Any) -> Array:
-        (features, _, is_unusual), neighbours = self.encoder_.encode(block), self.neighbour_distance_
+        (features, _, is_unusual, _), neighbours = self.encoder_.encode(block), self.neighbour_distance_
         Z = self._reduce(features)
         is_alone = self.classifier_.is_novel(Z) if neighbours is None else neighbours.exceeded(Z)
         return is_alone | self.off_axes_distance_.exceeded(features) | is_unusual

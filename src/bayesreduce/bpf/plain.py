@@ -35,7 +35,7 @@ def _fitted(search: Search, start: str, views: Views, reducer: Any) -> Candidate
     )
 
 
-def reducer_dimensions(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def reducer_dimensions(search: Search) -> Search:
     """The reducer's own map at each dimension that it allows."""
     table, name, parameter = search.table, type(search.reducer).__name__, dimension_parameter(search.reducer)
     views, found = Views(table, lambda fold: table.plain_view(fold, shortlist(search, fold))), []
@@ -52,17 +52,17 @@ def reducer_dimensions(search: Search, candidates: list[Candidate]) -> list[Cand
                 found.append(_fitted(search, name, replace(views, only=[table.whole]), reducer))
             break
         search.progress("dimensions", done, len(dimensions))
-    return candidates + found
+    return search.adding(*found)
 
 
-def reducer_starts(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def reducer_starts(search: Search) -> Search:
     """Fit a reducer that draws random numbers ``n_init`` times, at the chosen dimension."""
-    first = search.simplest(candidates)
+    first = search.simplest(search.candidates)
     seeds = [
         name for name in first.learner.reducer.get_params() if name.rpartition("__")[2] == "random_state"
     ]
     if search.n_init == "auto" or not seeds:
-        return candidates
+        return search
     found, rng = [], np.random.default_rng(search.table.seed)
     for number in range(2, search.n_init + 1):
         reducer = clone(first.learner.reducer).set_params(
@@ -70,14 +70,14 @@ def reducer_starts(search: Search, candidates: list[Candidate]) -> list[Candidat
         )
         found.append(_fitted(search, f"{first.start} {number}", first.views, reducer))
         search.progress("starts", number, search.n_init)
-    return candidates + found
+    return search.adding(*found)
 
 
-def refine_reducer(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def refine_reducer(search: Search) -> Search:
     """Refine from the reducer's own map in each fold, in place of that map."""
     table, found = search.table, []
     views = Views(table, lambda fold: table.view(fold, 1.0 * shortlist(search, fold)))
-    for candidate in candidates:
+    for candidate in search.candidates:
         if candidate.views.only:
             raise NotApplicable(
                 f"{candidate.d} axes of {candidate.start} cannot be refined: the rows that a fold trains on "
@@ -88,4 +88,4 @@ def refine_reducer(search: Search, candidates: list[Candidate]) -> list[Candidat
             W = np.linalg.lstsq(view.few.X - view.few.X.mean(axis=0), reduced.X - reduced.X.mean(axis=0))[0]
             starts.append(at_start_scale(view.few, W))
         found.append(search.candidate(candidate.start, views, search.refinement(candidate.d), starts))
-    return found
+    return replace(search, candidates=tuple(found))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from bayesreduce.bpf import settings
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
 from bayesreduce.bpf.paper import measure_maxima
@@ -14,12 +13,14 @@ from bayesreduce.bpf.plain import reducer_dimensions, reducer_starts, refine_red
 from bayesreduce.bpf.scoring import FoldScorer
 from bayesreduce.bpf.search import Search, Stage
 from bayesreduce.bpf.stages import (
-    choose_columns,
-    fisher_axes,
+    first_maps,
+    learn_curves,
     narrow,
+    one_axis,
     other_starts,
+    screen_columns,
     tune_ridge,
-    wide_map,
+    undo_warp,
 )
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import LabelledInput, Training
@@ -38,16 +39,18 @@ from bayesreduce.reduction.parts import dimension_parameter
 # The stages, by whether the reducer climbs a measure of dependence, and whether its result is refined.
 STAGES: dict[tuple[bool, bool], tuple[Stage, ...]] = {
     (True, True): (
-        fisher_axes,
-        wide_map,
-        choose_columns,
+        first_maps,
+        screen_columns,
+        undo_warp,
+        learn_curves,
         narrow,
+        one_axis,
         hidden_structure,
         other_starts,
         tune_ridge,
         more_rows,
     ),
-    (True, False): (measure_maxima,),
+    (True, False): (lambda search: search.adding(*measure_maxima(search, [])),),
     (False, False): (reducer_dimensions, reducer_starts),
     (False, True): (reducer_dimensions, reducer_starts, refine_reducer, tune_ridge, more_rows),
 }
@@ -122,31 +125,29 @@ class Plan:
             "n_jobs": model.n_jobs,
             "progress": progress_reporter(model.verbose),
         }
-        drawn, seed = given.draw(rng), draw_seed(rng)
-        special: dict[Any, list[Any]] = {None: ["auto" if self.refined else False], "auto": [False, True]}
-        for warp in special.get(model.warp, [model.warp]):
-            encoder = ColumnEncoder(
-                warp, repair=self.refined and model.warp not in (False,), bounds=model.bounds
-            )
-            training = Training.encode(given, *drawn, encoder)
+        draw, seed = draw_seed(rng), draw_seed(rng)
+        warp = ("auto" if self.refined else False) if model.warp is None else model.warp
+        is_curved = self.refined and warp not in (False,)
+        priors = getattr(final_step(self.classifier), "priors", model.priors)
+        if priors is not None:
+            priors = check_priors(priors, given.classes, np.bincount(given.codes, given.weights))
+        is_sorted = (
+            self.climbs and np.ndim(reducer.init) == 0
+        )  # other reducers, and a given start, know the order
+        for own in (False, True) if warp == "auto" and not self.refined else (warp,):
+            encoder = ColumnEncoder(own, repair=is_curved, bounds=model.bounds)
+            training = Training.encode(given, encoder, np.random.default_rng(draw))
             if model.scatter is not None:
                 from bayesreduce.scatter import class_inliers
 
                 training = training.without(
                     ~class_inliers(model.scatter, training.features, training.sample.codes, seed)
                 )
-            table = SearchTable(
-                training.features,
-                training.sample,
-                training.has_more,
-                settings.SETTINGS,
-                np.random.default_rng(seed),
+            table, scorer = (
+                SearchTable(training, priors, is_sorted, seed),
+                FoldScorer(self.classifier, given.classes),
             )
-            if (
-                self.climbs and np.ndim(reducer.init) == 0
-            ):  # other reducers, and a given start, know the order
-                table.sort_columns()
-            yield Search(training, table, reducer, FoldScorer(self.classifier, given.classes), **options)
+            yield Search(table, reducer, scorer, may_curve=is_curved, **options)
 
     def _dimension(self) -> int | None:
         parameter, asked = dimension_parameter(self.reducer), self.model.n_components

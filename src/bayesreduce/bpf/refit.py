@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
 
+from bayesreduce.bpf.curves import condensed
 from bayesreduce.bpf.refinement import LOW_DIMENSION, average_metric, log_posterior
 from bayesreduce.bpf.scoring import fit_to
 from bayesreduce.bpf.search import Candidate, Search, mapped, transformed
@@ -53,7 +54,7 @@ def _linear_map(search: Search, candidate: Candidate) -> Array:
     The average of the folds' metrics overfits less than a fit to all rows, so it starts that fit and is half
     of the result. But folds of few axes may have reached different maxima, whose average is neither.
     """
-    table, view = search.table, candidate.views.whole
+    table, view = candidate.views.table, candidate.views.whole
     folds = zip(candidate.views.folds, candidate.maps, strict=False)
     lifted = np.hstack([fold.lift(W, table.width) for fold, W in folds])
     maps = np.hsplit(view.express(table.X @ lifted).astype(np.float64), len(candidate.maps))
@@ -69,9 +70,10 @@ def _linear_map(search: Search, candidate: Candidate) -> Array:
 
 
 def _axes(search: Search, training: Training, candidate: Candidate) -> Axes:
-    mean, sd, scale = map(search.table.unsorted, search.table.moments)
+    table = candidate.views.table
+    mean, sd, scale = map(table.unsorted, table.moments)
     if isinstance(candidate.maps[0], np.ndarray):
-        components = search.table.unsorted(_linear_map(search, candidate).T) / scale
+        components = table.unsorted(_linear_map(search, candidate).T) / scale
         return Axes(None, mean, components * leading_signs(components * sd)[:, None])
     rows, classes = training.all_rows(), search.scorer.classes
     reducer = fit_with(
@@ -88,10 +90,16 @@ def _at_shares(rows: Sample, whole: Sample) -> Sample:
 
 
 def refit(search: Search, candidate: Candidate) -> Refit:
-    training = search.training
+    table, scorer = candidate.views.table, search.scorer
+    training = table.training
     if search.max_features:
-        training = training.restricted(np.unique(search.sources[candidate.views.whole.columns]))
-    axes, scorer = _axes(search, training, candidate), search.scorer
+        columns = np.unique(table.sources[candidate.views.whole.columns]).tolist()
+        training, curves = training.encoded_with(columns=columns), training.encoder.curves_
+        training = training if curves is None else training.with_curves(curves)
+    axes = _axes(search, training, candidate)
+    if training.encoder.curves_ is not None:
+        training, *linear = condensed(training, axes.mean, axes.components)
+        axes = Axes(None, *linear)
     reduced = replace(training.sample, X=map_rows(axes, training.features), rows=search.table.sample.rows)
     splits = [
         (_at_shares(train, reduced), _at_shares(test, reduced))

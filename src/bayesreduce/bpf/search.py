@@ -1,9 +1,9 @@
 """What every stage of a search works with: candidates, and the folds on which they are learnt and scored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse
@@ -92,9 +92,15 @@ def _run_fold(
     return map_, (train, test), scorer.fold(train, test)
 
 
+class FirstMaps(NamedTuple):
+    """Fisher's axes, and the refined map of many axes from which narrower ones descend."""
+
+    linear: Candidate
+    wide: Candidate
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
-    training: Training
     table: SearchTable
     reducer: Any
     scorer: FoldScorer
@@ -106,21 +112,27 @@ class Search:
     max_iter: int
     tol: float
     is_refined: bool
+    may_curve: bool
+    is_screened: bool = False
+    first: Any = None
+    candidates: tuple[Candidate, ...] = ()
 
     @property
     def settings(self) -> Settings:
         return self.table.settings
 
     @property
-    def sources(self) -> Array:
-        """The input column of each of the table's columns."""
-        return self.training.encoder.sources_[self.table.order]
+    def training(self) -> Training:
+        return self.table.training
 
-    def run(self, stages: Sequence["Stage"]) -> list[Candidate]:
-        candidates: list[Candidate] = []
+    def adding(self, *candidates: Candidate) -> "Search":
+        return replace(self, candidates=(*self.candidates, *candidates))
+
+    def run(self, stages: Sequence["Stage"]) -> "Search":
+        search = self
         for stage in stages:
-            candidates = stage(self, candidates)
-        return candidates
+            search = stage(search)
+        return search
 
     def candidate(
         self, start: str, views: Views, learner: Learner, starts: Sequence[Any] = (), *, learn: bool = True
@@ -143,18 +155,27 @@ class Search:
         return HeldOutScore.of(posteriors, codes, weights, rows, self.table.n_rows)
 
     def beats(self, one: Candidate, other: Candidate, least_errors: float = 0.0) -> bool:
-        """Whether held-out rows prefer ``one`` by more than noise, and more than its further axes cost.
-
-        With about as many directions as rows, a lead is more often luck. With many rows, a small lead is
-        real, so an axis costs less but must be surer.
-        """
-        settings, view = self.settings, other.views.folds[0]
-        crowding = view.train.X.shape[1] / len(view.train.X)
-        n_rows = self.training.n_rows
-        errors = np.interp(settings.many_rows / n_rows, (0, 1), settings.standard_errors[::-1])
-        price = settings.axis_price * max(one.d - other.d, 1) * one.score.chance / n_rows
+        """Whether held-out rows prefer ``one`` by more than noise. With many rows, a lead must be surer."""
+        settings = self.settings
+        errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
         lead, noise = one.score.lead(other.score, self.table.sample.groups)
-        return lead > price + noise * (max(errors, least_errors) + settings.crowded_errors * crowding**2)
+        return lead > noise * max(errors, least_errors)
+
+    def suffices(self, candidate: Candidate, others: Sequence[Candidate]) -> bool:
+        """Whether its axes cost nothing beside the others that have more.
+
+        K - 1 axes suffice unless more are shown to be better. Fewer must be shown to be as good.
+        """
+        wider, settings = [other for other in others if other.d > candidate.d], self.settings
+        if not wider:
+            return True
+        rival = best(wider)
+        lead, noise = rival.score.lead(candidate.score, self.table.sample.groups)
+        lead -= settings.negligible_gain * min(rival.score.brier, rival.score.chance - rival.score.brier)
+        if candidate.d < self.table.sample.n_classes - 1:
+            return lead + settings.narrowing_errors * noise <= 0
+        errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
+        return not lead > errors * noise
 
     def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refinement:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""
@@ -171,9 +192,11 @@ class Search:
         return sorted({min(d, limit) for d in (*self.settings.dimensions, fisher)})
 
     def simplest(self, candidates: Sequence[Candidate]) -> Candidate:
-        """The best candidate of the fewest axes that no other beats."""
-        own = by_dimension([c for c in candidates if self.n_components in (None, c.d)]).values()
-        return next(c for c in own if not any(self.beats(wider, c) for wider in own if wider.d > c.d))
+        """The best candidate of the fewest axes that suffice."""
+        own = list(by_dimension([c for c in candidates if self.n_components in (None, c.d)]).values())
+        enough = [c for c in own if c.d >= self.table.sample.n_classes - 1] or own[-1:]
+        chosen = next(c for c in enough if self.suffices(c, own))
+        return next(c for c in own if c is chosen or self.suffices(c, [chosen]))
 
     def finalists(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The candidates of the chosen dimension: one for each start, or if refined the best few that tie."""
@@ -185,7 +208,7 @@ class Search:
         return sorted(tied, key=lambda c: c.score.brier)[: self.settings.n_finalists]
 
 
-Stage: TypeAlias = Callable[[Search, list[Candidate]], list[Candidate]]
+Stage: TypeAlias = Callable[[Search], Search]
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:

@@ -15,8 +15,12 @@ class Settings:
     # Better than noise: see `Search.beats`
     standard_errors: tuple[float, float] = (0.25, 1.2)  # on up to ``many_rows`` rows, and on far more
     many_rows: int = 1000
-    crowded_errors: float = 1.25  # are added where there are as many directions as rows
-    axis_price: float = 0.5  # each further axis must save what guessing loses on this many rows
+    negligible_gain: float = 0.01
+    narrowing_errors: float = 1.0
+    straight_errors: float = 1.0
+    curve_errors: float = 0.5
+    curved_columns: int = 24
+    ramp_height: float = 1.0
 
     # Columns
     screened_share: float = 0.15  # of the weight, that insignificant columns must hold to try without them

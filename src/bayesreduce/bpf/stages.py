@@ -1,112 +1,145 @@
-"""The stages of the refined search. Each takes the candidates so far, and returns those that go on."""
+"""The stages of the refined search. Each takes the search so far, and returns it further on."""
 
-from bayesreduce.bpf.columns import column_views
+from dataclasses import replace
+
+from bayesreduce.bpf.columns import column_views, worth_screening
+from bayesreduce.bpf.curves import with_ramps
 from bayesreduce.bpf.discriminant import Discriminant, choose_ridge
-from bayesreduce.bpf.refinement import (
-    LOW_DIMENSION,
-    leading_axes,
-    log_posterior,
-)
-from bayesreduce.bpf.search import Candidate, Search, best, mapped, refined
+from bayesreduce.bpf.refinement import LOW_DIMENSION, leading_axes, log_posterior
+from bayesreduce.bpf.search import Candidate, FirstMaps, Search, best, mapped, refined
 from bayesreduce.bpf.starts import at_start_scale, chernoff_start, filled_up, principal_start
-from bayesreduce.core.validation import check_n_components
+from bayesreduce.core.validation import NotApplicable, check_n_components
 from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
 
-def fisher_axes(search: Search, candidates: list[Candidate]) -> list[Candidate]:
-    """Fisher's axes, for each way to weigh the columns."""
-    found: list[Candidate] = []
-    for views in column_views(search):
-        if (search.n_components or 0) > views.rank:
-            if found:
-                continue
-            check_n_components(search.n_components, views.whole.train.X.shape[1], "the rank of X")
-        d = min(
-            search.table.sample.n_classes - 1, views.rank, search.n_components or search.settings.most_axes
-        )
-        found.append(search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d)))
-    return candidates + found
+def _first_maps(search: Search) -> Search | None:
+    """A new search that holds Fisher's axes, and a refined map of many axes; None if the rank is too low."""
+    views, settings = column_views(search, search.table, search.is_screened), search.settings
+    if (search.n_components or 0) > views.rank:
+        return None
+    d = min(search.table.sample.n_classes - 1, views.rank, search.n_components or settings.most_axes)
+    linear = search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d))
+
+    d = max(search.dimensions(views.rank)[-1], min(settings.least_width, views.rank))
+    starts = [principal_start(view.few, d) for view in views.folds]
+    # From too wide a kernel a fine pattern is invisible, and the map only shrinks.
+    first = mapped(views.folds[0].few, starts[0])
+    zoom = max(settings.zooms, key=lambda zoom: log_posterior(first.with_X(zoom * first.X)))
+    learner = search.refinement(d, settings.ridge / zoom**2)
+    wide = search.candidate("principal", views, learner, [zoom * W for W in starts])
+    return replace(search, first=FirstMaps(linear, wide), candidates=(linear, wide))
 
 
-def wide_map(search: Search, candidates: list[Candidate]) -> list[Candidate]:
-    """A refined map of many axes, from the plain distance between rows, for each way to weigh the columns."""
-    found = []
-    for views in (candidate.views for candidate in candidates):
-        d = max(search.dimensions(views.rank)[-1], min(search.settings.least_width, views.rank))
-        starts = [principal_start(view.few, d) for view in views.folds]
-        # From too wide a kernel a fine pattern is invisible, and the map only shrinks.
-        first = mapped(views.folds[0].few, starts[0])
-        zoom = max(search.settings.zooms, key=lambda zoom: log_posterior(first.with_X(zoom * first.X)))
-        learner = search.refinement(d, search.settings.ridge / zoom**2)
-        found.append(search.candidate("principal", views, learner, [zoom * W for W in starts]))
-    return candidates + found
+def _better(search: Search, changed: Search, standard_errors: float) -> Search:
+    """The changed search if its first maps are better by so many standard errors, and otherwise this one."""
+    if (rival := _first_maps(changed)) is None:
+        return search
+    lead, noise = best(rival.candidates).score.lead(best(search.candidates).score, search.table.sample.groups)
+    return rival if lead > standard_errors * noise else search
 
 
-def choose_columns(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def first_maps(search: Search) -> Search:
+    """Start from all the columns, weighted."""
+    if (started := _first_maps(search)) is None:
+        rank = column_views(search, search.table).whole.train.X.shape[1]
+        check_n_components(search.n_components, rank, "the rank of X")
+        raise NotApplicable(f"n_components={search.n_components} is more than the rows of a fold allow.")
+    return started
+
+
+def screen_columns(search: Search) -> Search:
     """Drop the insignificant columns if that is better: clearly so, unless they look like mere noise."""
-    weighted = [c for c in candidates if c.views is candidates[0].views]
-    if not (screened := [c for c in candidates if c not in weighted]):
-        return weighted
-    if search.table.overall_relevance.rest_is_noise:
-        return min(weighted, screened, key=lambda own: best(own).score.brier)
-    is_better = search.beats(best(screened), best(weighted), search.settings.screening_errors)
-    return screened if is_better else weighted
+    if not worth_screening(search):
+        return search
+    errors = 0 if search.table.overall_relevance.rest_is_noise else search.settings.screening_errors
+    return _better(search, replace(search, is_screened=True), errors)
+
+
+def undo_warp(search: Search) -> Search:
+    """Leave skewed columns as they are if that is better, as it is where their sum or difference matters."""
+    training = search.training
+    if training.encoder.warp != "auto" or training.encoder.warp_ is None:
+        return search
+    table = search.table.of(training.encoded_with(warp=False))
+    return _better(search, replace(search, table=table), search.settings.straight_errors)
+
+
+def learn_curves(search: Search) -> Search:
+    """Let each axis be a sum of curves, one for each column, if that is better."""
+    if not search.may_curve or (table := with_ramps(search)) is None:
+        return search
+    return _better(search, replace(search, table=table), search.settings.curve_errors)
+
+
+def _narrowed(search: Search, source: Candidate, wide: Candidate, d: int, learn: bool) -> Candidate:
+    starts = [leading_axes(view.few, W, d) for view, W in zip(wide.views.folds, source.maps, strict=True)]
+    learner = search.refinement(d, wide.learner.ridge, search.settings.narrowing_effort)
+    return search.candidate(wide.start, wide.views, learner, starts, learn=learn)
 
 
 def descent(search: Search, wide: Candidate, learn: bool = True) -> list[Candidate]:
-    """Bisect for the fewest axes that no more beat. Each try refines the leading axes of a wider map."""
+    """Bisect for the fewest axes that cost nothing. Each try refines the leading axes of a wider map."""
     found, source, dimensions = [wide], wide, [d for d in search.dimensions(wide.d) if d < wide.d]
     while dimensions:
         d = dimensions[middle := len(dimensions) // 2]
-        starts = [leading_axes(view.few, W, d) for view, W in zip(wide.views.folds, source.maps, strict=True)]
-        learner = search.refinement(d, wide.learner.ridge, search.settings.narrowing_effort)
-        found.append(latest := search.candidate(wide.start, wide.views, learner, starts, learn=learn))
-        if any(search.beats(wider, latest) for wider in found if wider.d > d):
-            dimensions = dimensions[middle + 1 :]
-        else:
+        found.append(latest := _narrowed(search, source, wide, d, learn))
+        if search.suffices(latest, found):
             source, dimensions = latest, dimensions[:middle]
+        else:
+            dimensions = dimensions[middle + 1 :]
         search.progress("dimensions", len(found) - 1, len(found) - 1 + len(dimensions).bit_length())
     return found[1:]
 
 
-def narrow(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def narrow(search: Search) -> Search:
     """The descent from the wide map."""
-    return candidates + descent(search, candidates[-1])
+    return search.adding(*descent(search, search.first.wide))
 
 
-def other_starts(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def one_axis(search: Search) -> Search:
+    """One axis may do better than a few, which the bisection does not expect; so it is always tried."""
+    if search.n_components or search.first.wide.d == 1:
+        return search
+    linear, wide = search.first
+    if linear.d > 1:
+        search = search.adding(search.candidate("lda", linear.views, replace(linear.learner, d=1)))
+    if (narrowest := min(refined(search.candidates), key=lambda candidate: candidate.d)).d > 1:
+        search = search.adding(_narrowed(search, narrowest, wide, 1, learn=True))
+    return search
+
+
+def other_starts(search: Search) -> Search:
     """Few axes have many local optima, so refine from Fisher's and from Chernoff's axes too."""
-    (fisher, wide, *_), chosen = candidates, search.simplest(candidates)
-    views, d = fisher.views, chosen.d
-    if not search.n_components and (d > LOW_DIMENSION or chosen is fisher):
-        return candidates
-    folds = zip(views.folds, fisher.maps, wide.maps, strict=True)
+    (linear, wide), chosen = search.first, search.simplest(search.candidates)
+    views, d = linear.views, chosen.d
+    if not search.n_components and (d > LOW_DIMENSION or chosen is linear):
+        return search
+    folds = zip(views.folds, linear.maps, wide.maps, strict=True)
     starts = {"refined lda": [filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds]}
     if d <= LOW_DIMENSION and search.table.sample.n_classes <= MAX_CHERNOFF_CLASSES:
         starts["chernoff"] = [chernoff_start(view.few, d) for view in views.folds]
-    return candidates + [
-        search.candidate(name, views, search.refinement(d), own) for name, own in starts.items()
-    ]
+    return search.adding(
+        *(search.candidate(name, views, search.refinement(d), own) for name, own in starts.items())
+    )
 
 
-def tune_ridge(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def tune_ridge(search: Search) -> Search:
     """Step the chosen map's ridge down, or else up, for as long as that clearly helps."""
-    chosen = search.simplest(candidates)
-    rivals = refined([c for c in candidates if c.d == chosen.d])
+    chosen = search.simplest(search.candidates)
+    rivals = refined([c for c in search.candidates if c.d == chosen.d])
     if not rivals or (chosen not in rivals and not search.n_components):
-        return candidates
+        return search
     first = leader = best(rivals)
     step, (lowest, highest) = search.settings.ridge_step, search.settings.ridge_range
-    candidates = list(candidates)
     for factor in (1 / step, step):
         while lowest <= (ridge := leader.learner.ridge * factor) <= highest:
             trial = search.candidate(
                 first.start, first.views, search.refinement(first.d, ridge), first.starts
             )
-            candidates.append(trial)
+            search = search.adding(trial)
             leader, previous = best([leader, trial]), leader
             if not search.beats(trial, previous, search.settings.tuning_errors):
                 break
         if leader is not first:
             break
-    return candidates
+    return search

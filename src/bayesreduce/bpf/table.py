@@ -1,5 +1,6 @@
 """The sample that a search works on: its standardised features, its folds, and views of them."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -8,15 +9,18 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from bayesreduce.bpf.settings import Settings
+from bayesreduce.bpf import settings
+from bayesreduce.bpf.training import Training
 from bayesreduce.bpf.views import View, principal_basis
-from bayesreduce.core.sample import Sample, held_out_splits
+from bayesreduce.core.sample import held_out_splits
 from bayesreduce.core.splits import Split, balanced_subsample
 from bayesreduce.core.types import Array
 from bayesreduce.core.whitening import Whitening, column_moments
+from bayesreduce.prepare.curves import Curves
 from bayesreduce.prepare.patterns import pattern_evidence
 from bayesreduce.prepare.relevance import ColumnTests, Relevance
 
+LEAST_PRIOR = 1e-6
 RANGE_IN_SCALES = 10.0  # no standardised column has a wider range, so that a rare level is not a huge value
 
 
@@ -25,32 +29,75 @@ def _masked(X: Any, kept: Array) -> Any:
 
 
 class SearchTable:
-    """``features`` has a row for each of ``sample``, whose own X is not used."""
+    """The training sample's features, standardised in ``X``; ``sample`` is the rest of what is known of its rows.
 
-    def __init__(
-        self, features: Any, sample: Sample, is_thinned: bool, settings: Settings, rng: np.random.Generator
-    ) -> None:
-        self.features, self.settings = features, settings
-        self.n_rows, self.width = features.shape
-        self.sample = replace(sample, X=np.empty((self.n_rows, 0)), rows=np.arange(self.n_rows))
-        if is_thinned:  # rare classes were thinned least, and every choice is to rest on all their rows
-            factors = np.bincount(sample.codes) / np.maximum(sample.counts[: sample.codes.max() + 1], 1e-300)
-            self.sample = replace(self.sample, weights=sample.weights * factors[sample.codes])
+    With ``priors``, the rows are weighted to those. ``plain`` is the table without its curves, and ``parents``
+    has each column's position there.
+    """
+
+    def __init__(self, training: Training, priors: Array | None, is_sorted: bool, seed: int) -> None:
+        self.training, self.features, self.settings = training, training.features, settings.SETTINGS
+        self._options, sample = (priors, is_sorted, seed), training.sample
+        self.n_rows, self.width = self.features.shape
+        counts = np.maximum(sample.counts, 1e-300)
+        if priors is not None:
+            counts = np.maximum(priors, LEAST_PRIOR) * self.n_rows
+        elif (
+            training.has_more
+        ):  # rare classes were thinned least, and every choice is to rest on all their rows
+            counts = np.bincount(sample.codes, minlength=sample.n_classes)
+        weights = sample.weights * (counts / np.maximum(sample.counts, 1e-300))[sample.codes]
+        self.sample = replace(
+            sample, X=np.empty((self.n_rows, 0)), rows=np.arange(self.n_rows), weights=weights
+        )
+        rng, own = np.random.default_rng(seed), self.settings
         self.seed = int(rng.integers(2**31 - 1))
-        self.pair_rows = int(np.clip(settings.rows_per_class * sample.n_classes, *settings.pair_rows))
-        n_rounds = 2 if self.n_rows < settings.few_rows else 1
-        folds = [fold for _ in range(n_rounds) for fold in held_out_splits(sample, settings.n_folds, rng)]
+        self.pair_rows = int(np.clip(own.rows_per_class * sample.n_classes, *own.pair_rows))
+        n_rounds = 2 if self.n_rows < own.few_rows else 1
+        folds = [fold for _ in range(n_rounds) for fold in held_out_splits(sample, own.n_folds, rng)]
         # As many folds as hold out enough rows, and enough outside the largest class.
         tested = [np.bincount(sample.codes[test], minlength=sample.n_classes) for _, test in folds]
         needed = 1 + sum(
-            counts.sum() < 0.9 * self.pair_rows or counts.sum() - counts.max() < settings.rare_rows
+            counts.sum() < 0.9 * self.pair_rows or counts.sum() - counts.max() < own.rare_rows
             for counts in accumulate(tested)
         )
         self.whole: Split = np.arange(self.n_rows), np.arange(0)
         self.folds: list[Split] = folds[:needed] or [self.whole]
-        self.order = np.arange(self.width)
+        self.order = self.parents = np.arange(self.width)
+        self._plain: SearchTable | None = None
+        if is_sorted:
+            self._sort_columns()
 
-    def sort_columns(self) -> None:
+    @property
+    def plain(self) -> "SearchTable":
+        return self._plain or self
+
+    @property
+    def sources(self) -> Array:
+        """The input column of each column of ``X``."""
+        return self.training.encoder.sources_[self.order]
+
+    def of(self, training: Training) -> "SearchTable":
+        """The table of other features of the same rows, in the same folds."""
+        return SearchTable(training, *self._options)
+
+    def with_curves(self, curves: Curves) -> "SearchTable":
+        """The table with these curves as further columns, which are not standardised."""
+        other, n_curves = copy(self), len(curves.columns)
+        other.training, other._plain = self.training.with_curves(curves), self
+        other.features, other.width = other.training.features, self.width + n_curves
+        other.order = np.r_[self.order, self.width + np.arange(n_curves)]
+        other.parents = np.r_[self.parents, np.argsort(self.order)[curves.columns]]
+        added = (
+            *column_moments(other.features[:, self.width :], self.sample.weights),
+            np.full(n_curves, 1 / self.settings.ramp_height),
+        )
+        mean, sd, scale = map(np.concatenate, zip(self.moments, added, strict=True))
+        other.moments = mean, sd, scale
+        other.X = other.standardise(other.features)
+        return other
+
+    def _sort_columns(self) -> None:
         """Put ``X`` and ``moments`` in an ``order`` that rests on the values alone.
 
         Sums in single precision depend on their order, and a search would amplify the difference.
@@ -148,11 +195,14 @@ class SearchTable:
         )
 
     def view(self, fold: Split, scales: Array) -> View:
-        """The principal scores of the standardised features times ``scales``; a scale of 0 drops one."""
-        rows, columns = fold[0], np.flatnonzero(scales * self.moments[1])
+        """The principal scores of the features times the ``scales`` of their parents; a scale of 0 drops one."""
+        scales = scales * (self.plain.moments[1] > 0)
+        scales = (scales * np.sqrt(np.square(scales).sum() / np.square(np.square(scales)).sum()))[
+            self.parents
+        ]
+        rows, columns = fold[0], np.flatnonzero(scales)
         X = self.X if len(columns) == self.width else self.X[:, columns]
         factors = scales[columns].astype(np.float32)
-        factors *= np.sqrt(np.square(factors).sum() / np.square(np.square(factors)).sum())
         weighted = X[rows].multiply(factors).tocsr() if issparse(X) else X[rows] * factors
         train = self.sample.take(rows)
         basis = principal_basis(weighted, train) * factors[:, None]

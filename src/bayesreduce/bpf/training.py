@@ -15,6 +15,7 @@ from bayesreduce.core.blocks import block_summaries, is_distributed, map_rows, t
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.sample import Sample, make_sample, thin
 from bayesreduce.core.splits import check_groups
+from bayesreduce.core.tables import as_pandas
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import (
     Labelled,
@@ -24,10 +25,11 @@ from bayesreduce.core.validation import (
     frequency_weights,
 )
 from bayesreduce.prepare import ColumnEncoder
+from bayesreduce.prepare.curves import Curves
 from bayesreduce.prepare.reading import as_table
 
 MOST_ROWS, LEAST_ROWS, MOST_CELLS = 20_000, 5000, 10_000_000  # of the sample
-ROWS_PER_CLASS = 200
+ROWS_PER_CLASS, MOST_FAR_ROWS = 200, 1000
 DENSE_CELLS = 10_000_000  # a sparse sample up to this size is searched as a dense one
 SKETCH_WIDTH = 64
 BLOCK_ROWS, MOST_COPIED = 50_000, 50_000_000
@@ -50,7 +52,7 @@ class LabelledInput:
             raise ValueError("BPF requires y to be passed, but the target y is None.")
         check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
         table = whole_rows(X) if is_distributed(X) else as_table(X)
-        y = column_or_1d(np.asarray(y) if is_distributed(y) else y, warn=True)
+        y = column_or_1d(np.asarray(y) if is_distributed(y) else as_pandas(y), warn=True)
         if y.dtype.kind in "fc":
             y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
         if len(y) != (n_rows := table.shape[0]):
@@ -86,8 +88,8 @@ class LabelledInput:
 class Training:
     """``drawn`` are the positions of the rows that the encoder was fitted to, and ``encoded`` their features.
 
-    ``sample`` holds those rows in a form that can be held out; its ``rows`` count within ``drawn``.
-    ``has_more`` says whether the table has other rows to learn from.
+    ``searched`` are those of them that the search uses, and ``sample`` holds these in a form that can be held
+    out; its ``rows`` count within ``drawn``. ``has_more`` says whether the table has other rows to learn from.
     """
 
     given: LabelledInput
@@ -95,17 +97,30 @@ class Training:
     drawn_weights: Array
     encoder: ColumnEncoder
     encoded: Any
+    searched: Array
     sample: Sample
     has_more: bool
 
     @classmethod
-    def encode(cls, given: LabelledInput, drawn: Array, weights: Array, encoder: ColumnEncoder) -> "Training":
+    def encode(cls, given: LabelledInput, encoder: ColumnEncoder, rng: np.random.Generator) -> "Training":
+        """A long table's sample is joined by rows with far values, and its many levels are learnt from more rows."""
+        searched, weights = drawn, drawn_weights = given.draw(rng)
         encoded = _encode(encoder, given, drawn, weights)
-        data = Labelled(_dense(encoded), given.codes[drawn], weights, len(given.classes))
-        sample = make_sample(data, None if given.groups is None else given.groups[drawn])
-        return cls(
-            given, drawn, weights, encoder, encoded, sample, len(drawn) < int(np.count_nonzero(given.weights))
-        )
+        if has_more := len(drawn) < int(np.count_nonzero(given.weights)):
+            if encoder.repair:
+                searched, weights = _with_far_rows(given, encoder, searched, weights, rng)
+            more = searched, weights
+            if any(coding.uses_labels for coding in encoder.codings_):
+                more = _joined(*given.draw(rng, MOST_CELLS // max(encoded.shape[1], 10)), given, searched)
+            if len(more[0]) > len(drawn):
+                drawn, drawn_weights = more
+                encoded = _encode(encoder, given, drawn, drawn_weights)
+        places = np.searchsorted(drawn, searched)
+        own = encoded if len(places) == len(drawn) else encoded[places]
+        data = Labelled(_dense(own), given.codes[searched], weights, len(given.classes))
+        sample = make_sample(data, None if given.groups is None else given.groups[searched])
+        sample = replace(sample, rows=places[sample.rows], weights=_truncated(sample))
+        return cls(given, drawn, drawn_weights, encoder, encoded, searched, sample, has_more)
 
     @cached_property
     def n_rows(self) -> int:
@@ -121,14 +136,21 @@ class Training:
         """Without these rows of the sample, and without the rest of the table, which has not been checked."""
         return replace(self, sample=self.sample.take(np.flatnonzero(~outliers)), has_more=False)
 
-    def restricted(self, columns: Array) -> "Training":
-        """The same rows, encoded so that no other input columns count."""
-        encoder = clone(self.encoder).set_params(columns=columns.tolist())
-        encoded = _encode(encoder, self.given, self.drawn, self.drawn_weights)
+    def _with_features(self, encoder: ColumnEncoder, encoded: Any) -> "Training":
         sample = (
             self.sample if issparse(encoded) else self.sample.with_X(encoded[self.sample.rows].astype(float))
         )
         return replace(self, encoder=encoder, encoded=encoded, sample=sample)
+
+    def encoded_with(self, **options: Any) -> "Training":
+        """The same rows, under an encoder with other parameters."""
+        encoder = clone(self.encoder).set_params(**options)
+        return self._with_features(encoder, _encode(encoder, self.given, self.drawn, self.drawn_weights))
+
+    def with_curves(self, curves: Curves) -> "Training":
+        """The same rows, with these curves of their features as further features."""
+        plain, encoder = self.encoded[:, : self.encoder.n_plain_], self.encoder.with_curves(curves)
+        return self._with_features(encoder, np.hstack([plain, curves.heights(plain)]))
 
     def features_of(self, rows: Array) -> Any:
         """Of any rows, in ascending order. Drawn rows keep theirs, which were coded without their labels."""
@@ -169,6 +191,29 @@ class Training:
         )
 
 
+def _truncated(sample: Sample) -> Array:
+    """The weights, none over the square root of the rows times their mean (Ionides 2008), unless it recurs by chance."""
+    weights, is_single = sample.weights, np.bincount(sample.rows)[sample.rows] == 1
+    while (weights[is_single] > 1.01 * (most := np.sqrt(len(weights)) * weights.mean())).any():
+        weights = np.where(is_single, np.minimum(weights, most), weights)
+    return weights / weights.mean()
+
+
+def _joined(rows: Array, weights: Array, given: LabelledInput, others: Array) -> tuple[Array, Array]:
+    """Weighted rows and some others, in ascending order."""
+    others = np.setdiff1d(others, rows)
+    order = np.argsort(joined := np.r_[rows, others])
+    return joined[order], np.r_[weights, given.weights[others]][order]
+
+
+def _with_far_rows(
+    given: LabelledInput, encoder: ColumnEncoder, rows: Array, weights: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Far values are too rare for a sample to show what they imply. They are chosen without their labels."""
+    is_far = np.asarray(map_rows(encoder.has_far_cell, given.table)) & (given.weights > 0)
+    return _joined(rows, weights, given, rng.permutation(np.flatnonzero(is_far))[:MOST_FAR_ROWS])
+
+
 def _encode(encoder: ColumnEncoder, given: LabelledInput, drawn: Array, weights: Array) -> Any:
     is_whole = len(drawn) == len(given.codes) and not is_distributed(given.table)
     encoded = encoder.set_output(transform="default").fit_transform(
@@ -176,7 +221,7 @@ def _encode(encoder: ColumnEncoder, given: LabelledInput, drawn: Array, weights:
         given.classes[given.codes[drawn]],
         sample_weight=weights,
         groups=None if given.groups is None else given.groups[drawn],
-        rows=drawn,
+        rows=None if is_whole else drawn,
     )
     return encoded.toarray() if issparse(encoded) and math.prod(encoded.shape) <= DENSE_CELLS else encoded
 

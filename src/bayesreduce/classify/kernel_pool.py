@@ -36,15 +36,28 @@ OVERFIT_DECAY = 0.25  # a map overfits less with more rows, but slowly, since it
 
 @dataclass(frozen=True, eq=False)
 class KernelPool(State):
-    """Log posteriors under the training priors are ``weights @ evidence + biases``, up to a constant."""
+    """Log posteriors under the training priors are ``weights @ evidence + biases``, up to a constant.
+
+    Kernels and normal densities may turn back where there are no rows. So a row beyond the ``limits``, the
+    training rows' least and greatest coordinates, is moved toward the origin until it meets them.
+    """
 
     experts: Experts
     softening: Softening
     weights: Array
     biases: Array
+    limits: Array | None = None
 
     def scores(self, Z: Array) -> Array:
         """Of shape (K, n)."""
+        if self.limits is not None:
+            origin = self.experts.frame.origin
+            low, high = self.limits - origin
+            if len(beyond := np.flatnonzero(((self.limits[0] > Z) | (self.limits[1] < Z)).any(axis=1))):
+                Z, offsets = Z.copy(), Z[beyond] - origin
+                Z[beyond] = origin + offsets / np.maximum(offsets / low, offsets / high).max(
+                    axis=1, keepdims=True
+                )
 
         def pooled(block: Array) -> Array:
             evidence = self.softening.evidence(self.experts.gaps(block), self.experts.names)
@@ -146,4 +159,6 @@ def fit_pool(sample: Sample, splits: Sequence[SampleSplit] = (), blocks: Blocks 
             points = Prototypes(points.rows, points.masses * max(len(rows.X) / len(points.rows), 1))
     experts = fit_experts(frame, rows, names, blur, final=True, products=products, points=points)
     biases = trust * pooling.biases + (1 - trust) * np.log(sample.counts + 1e-300)
-    return KernelPool(experts, softening, trust * pooling.weights[used], biases)
+    margin = 1e-3 * frame.unit  # a coordinate without spread has rounding errors
+    limits = np.array([sample.X.min(axis=0) - margin, sample.X.max(axis=0) + margin])
+    return KernelPool(experts, softening, trust * pooling.weights[used], biases, limits)

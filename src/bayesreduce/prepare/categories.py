@@ -1,4 +1,8 @@
-"""Categories as features: indicators for a few levels, and the classes' shares in each level for many."""
+"""A category's features: indicators of its frequent levels, and profiles that describe all its levels.
+
+A profile is a level's shrunk mean of the target, of a numeric column, or of their product. The last two let a
+level shift a measurement, or change its effect, however many levels there are.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,16 +14,16 @@ from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.training import TrainingRows
 
-MAX_LEVELS = 50  # without labels, rarer levels count as unknown
-MAX_SHARES = 16  # more classes than this share the features
-MIN_EVIDENCE = 3.5  # standard errors by which the held-out shares must agree with the labels
+MAX_LEVELS = 50  # without a target there are no profiles, and rarer levels count as unknown
+MAX_PROFILES = 16  # of the target; of the numeric columns, half as many
+MIN_EVIDENCE = 3.5  # standard errors by which a profile must agree with held-out rows
 
 
 @dataclass(frozen=True, eq=False)
 class CategoryCoding(State):
     """A column's features: a row of ``table`` for each level, and a last for a blank or unknown one.
 
-    NaN there leaves the features to be filled as gaps. A feature's name is the column's and its suffix.
+    NaN there leaves the features to be imputed. A feature's name is the column's and its suffix.
     """
 
     column: int
@@ -41,19 +45,23 @@ def _positions(cells: Array) -> Array:
 
 
 def code_categories(
-    training: TrainingRows, levels: list[Any], most_indicators: int
+    training: TrainingRows, cells: Any, names: list[str], levels: list[Any], most_indicators: int
 ) -> tuple[list[CategoryCoding], list[Array]]:
     """The categories' codings, and the training rows' features, none of which has seen its row's label."""
     columns = np.flatnonzero(~training.is_measured).tolist()
 
     def code(column: int, least_evidence: float) -> tuple[CategoryCoding, Array]:
-        counts = _counts(training, column)
+        counts, own = _counts(training, column), levels[column]
         is_text = counts.sum() >= 10 and 2 * len(counts) > counts.sum()
-        if training.labels is not None and (is_text or len(counts) > most_indicators):
-            return _class_shares(training, column, len(counts), least_evidence)
-        n_kept = min(MAX_LEVELS, int((counts > 1).sum()) if is_text else len(counts))
-        coding = _indicators(column, levels[column], n_kept)
-        return coding, coding.apply(training.cells)
+        if training.labels is None or (len(counts) <= most_indicators and not is_text):
+            coding = _indicators(column, own, min(MAX_LEVELS, (counts > 1).sum() if is_text else len(counts)))
+            return coding, coding.apply(training.cells)
+        frequent = np.flatnonzero((counts * most_indicators > 2 * counts.sum()) & (not is_text))
+        table, held_out, suffixes = _profiles(training, column, cells, names, least_evidence)
+        indicators = np.r_[np.arange(len(counts))[:, None] == frequent, np.full((1, len(frequent)), np.nan)]
+        suffixes = [*(f"={own[level]}" for level in frequent), *suffixes]
+        features = np.c_[indicators[_positions(cells[:, column])], held_out]
+        return CategoryCoding(column, np.c_[indicators, table], suffixes, True), features
 
     coded = [code(column, MIN_EVIDENCE) for column in columns]
     if not training.is_measured.any() and not any(coding.suffixes for coding, _ in coded):
@@ -72,61 +80,97 @@ def _counts(training: TrainingRows, column: int) -> Array:
 
 
 def _indicators(column: int, levels: list[str], n_kept: int) -> CategoryCoding:
-    """An indicator for each of the first levels but the commonest. The other levels are gaps."""
+    """An indicator for each of the first levels but the commonest. The other levels count as missing."""
     table = np.full((len(levels) + 1, max(n_kept - 1, 0)), np.nan)
     table[:n_kept] = np.eye(n_kept)[:, 1:]
     return CategoryCoding(column, table, [f"={level}" for level in levels[1:n_kept]], False)
 
 
-def _class_points(classes: Array, counts: Array) -> tuple[Array, list[str]]:
+def _class_points(classes: Array) -> tuple[Array, list[str]]:
     """A point for each class, and the names of its coordinates."""
-    if len(classes) <= MAX_SHARES + 1:
-        others = np.argsort(-counts, kind="stable")[1:]
-        return np.eye(len(classes))[:, others], [f" (share of {label})" for label in classes[others]]
-    points = np.random.default_rng(0).normal(size=(len(classes), MAX_SHARES))
+    if len(classes) <= MAX_PROFILES + 1:
+        return np.eye(len(classes))[:, 1:], [f"share of {label}" for label in classes[1:]]
+    points = np.random.default_rng(0).normal(size=(len(classes), MAX_PROFILES))
     points /= np.linalg.norm(points, axis=1, keepdims=True)
-    return points, [f" (class shares {index + 1})" for index in range(MAX_SHARES)]
+    return points, [f"class shares {index + 1}" for index in range(MAX_PROFILES)]
 
 
-def _class_shares(
-    training: TrainingRows, column: int, n_levels: int, least_evidence: float
-) -> tuple[CategoryCoding, Array]:
-    """Each level's mean class point less the overall mean, shrunk; no feature if held-out rows disagree."""
+class _Levels:
+    """Means by level of quantities that are given for the rows of the training folds."""
+
+    def __init__(self, training: TrainingRows, column: int) -> None:
+        self.folds = folds = training.folds
+        self.codes = _positions(training.cells[folds.rows, column])
+        self.weights = np.where(self.codes < 0, 0, folds.weights)
+        n = len(self.codes)
+        self.members = csc_array(
+            (self.weights, self.codes.clip(0), np.arange(n + 1)), (self.codes.max() + 1, n)
+        )
+        self.sizes = self.members.sum(axis=1)
+
+    def centred(self, values: Array) -> Array:
+        return values - self.weights @ values / self.weights.sum()
+
+    def variances(self, values: Array) -> tuple[Array, Array]:
+        """The variance components within and between levels of each centred column, by the analysis of variance."""
+        n_rows, n_levels = self.sizes.sum(), len(self.sizes)
+        between = (np.square(self.members @ values) / self.sizes[:, None]).sum(axis=0)
+        within = np.maximum(self.weights @ np.square(values) - between, 0) / max(n_rows - n_levels, 1e-9)
+        excess = (between - (n_levels - 1) * within) / (n_rows - self.sizes @ self.sizes / n_rows + 1e-9)
+        return within, np.maximum(excess, 0)
+
+    def strongest(self, values: Array, count: int) -> Array:
+        """The columns with the greatest share of their variance between levels."""
+        within, between = self.variances(values)
+        return np.argsort(-between / (within + between + 1e-300), kind="stable")[:count]
+
+    def profile(self, values: Array) -> tuple[Array, Array, float]:
+        """Shrunk means by level; each row's, from the other folds; and how surely those agree with the rows."""
+        within, between = (part.sum() for part in self.variances(values))
+        prior = float(np.clip(within / (between + 1e-300), 1e-9, self.sizes.sum()))
+        counted = np.column_stack([np.ones(len(values)), values])
+
+        def means(totals: Array) -> Array:
+            sizes, sums = totals[:, :1], totals[:, 1:]
+            deviations = (sums - sizes * sums.sum(axis=0) / max(sizes.sum(), 1e-9)) / (sizes + prior)
+            return np.vstack([np.where(sizes > 0, deviations, np.nan), np.full(sums.shape[1], np.nan)])
+
+        held_out = np.full(values.shape, np.nan)
+        for train, test in self.folds.splits:
+            in_training = np.bincount(train, minlength=len(values))[:, None]
+            held_out[test] = means(self.members @ (counted * in_training))[self.codes[test]]
+        agreement = np.nansum(held_out * values, axis=1)
+        evidence = self.weights @ agreement / max(np.sqrt(2 * self.weights @ agreement**2), 1e-12)
+        return means(self.members @ counted), held_out[self.folds.places], float(evidence)
+
+
+def _profiles(
+    training: TrainingRows, column: int, cells: Array, names: list[str], least_evidence: float
+) -> tuple[Array, Array, list[str]]:
+    """The profiles that hold on other rows: by level, for the training rows, and their names."""
     assert training.labels is not None
-    folds, (classes, codes) = training.folds, training.labels
-    points, suffixes = _class_points(classes, np.bincount(codes, training.weights))
-    levels, targets = _positions(training.cells[folds.rows, column]), points[codes[folds.rows]]
-    weights = np.where(levels < 0, 0, folds.weights)
-    targets -= np.average(targets, axis=0, weights=weights)
-    members = csc_array((weights, levels.clip(0), np.arange(len(levels) + 1)), (n_levels, len(levels)))
-    counted = np.column_stack([np.ones(len(levels)), targets])
-    totals = members @ counted
-    prior = _prior_rows(totals, weights @ (targets**2).sum(axis=1))
-    held_out = np.zeros(targets.shape)
-    for train, test in folds.splits:
-        in_training = np.bincount(train, minlength=len(levels))[:, None]
-        held_out[test] = _deviations(members @ (counted * in_training), prior)[levels[test]]
-    agreement = (held_out * targets).sum(axis=1)
-    evidence = weights @ agreement / max(np.sqrt(weights @ agreement**2), 1e-12)
-    width = len(suffixes) if evidence > least_evidence else 0
-    coding = CategoryCoding(column, _deviations(totals, prior)[:, :width], suffixes[:width], True)
-    return coding, held_out[folds.places, :width]
+    levels, (classes, codes) = _Levels(training, column), training.labels
+    points, labels = _class_points(classes)
+    targets = levels.centred(points[codes[levels.folds.rows]])
+    trials = [(targets, labels, least_evidence / np.sqrt(2))]
 
+    measured = np.flatnonzero(training.is_measured)
+    numbers = cells[np.ix_(levels.folds.rows, measured)].astype(np.float64)
+    is_known = ~np.isnan(numbers)
+    means = levels.weights @ np.nan_to_num(numbers) / (levels.weights @ is_known + 1e-300)
+    numbers = np.where(is_known, numbers - means, 0)
+    for j in levels.strongest(numbers, MAX_PROFILES // 4):
+        trials.append((numbers[:, [j]], [f"mean of {names[measured[j]]}"], MIN_EVIDENCE))
+    within = is_known * (numbers - ((levels.members @ numbers) / levels.sizes[:, None])[levels.codes])
+    for target, label in list(zip(targets.T, labels, strict=True))[: MAX_PROFILES // 4]:
+        products = levels.centred(within * target[:, None])
+        for j in levels.strongest(products, max(MAX_PROFILES // 4 // len(labels), 1)):
+            trials.append((products[:, [j]], [f"{label} by {names[measured[j]]}"], MIN_EVIDENCE))
 
-def _prior_rows(totals: Array, squares: float) -> float:
-    """The ratio of the variance within levels to that between them, by the analysis of variance."""
-    sizes = totals[:, 0]
-    n_rows, n_levels = sizes.sum(), len(sizes)
-    if n_rows < n_levels + 1:
-        return n_rows
-    between = ((totals[:, 1:] ** 2).sum(axis=1) / sizes).sum()
-    within = max(squares - between, 0) / (n_rows - n_levels)
-    excess = (between - (n_levels - 1) * within) / (n_rows - sizes @ sizes / n_rows)
-    return np.clip(within / excess, 1e-9, n_rows) if excess > 0 else n_rows
-
-
-def _deviations(totals: Array, prior: float) -> Array:
-    """A row for each level, and one of zeros for a blank or unknown level."""
-    sizes, sums = totals[:, :1], totals[:, 1:]
-    deviations = (sums - sizes * sums.sum(axis=0) / max(sizes.sum(), 1e-9)) / (sizes + prior)
-    return np.vstack([deviations, np.zeros(sums.shape[1])])
+    tables, features, suffixes = [np.zeros((len(levels.sizes) + 1, 0))], [np.zeros((len(cells), 0))], []
+    for values, own, least in trials:
+        table, held_out, evidence = levels.profile(values)
+        if evidence > least:
+            tables, features = [*tables, table], [*features, held_out]
+            suffixes += [f" ({name})" for name in own]
+    return np.hstack(tables), np.hstack(features), suffixes

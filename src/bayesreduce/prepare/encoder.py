@@ -1,5 +1,7 @@
 """The one path from a table as it is to the numeric features on which axes act."""
 
+from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -16,9 +18,13 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice, check_same_index, frequency_weights
 from bayesreduce.density.support import fit_support, to_line
 from bayesreduce.prepare.categories import code_categories, level_shares
-from bayesreduce.prepare.gaps import fit_gap_model
-from bayesreduce.prepare.notes import encoding_notes
+from bayesreduce.prepare.curves import Curves, toward_normal
+from bayesreduce.prepare.draws import Donors
+from bayesreduce.prepare.far_values import Fences, fit_fences, without_shared_codes
+from bayesreduce.prepare.imputation import fit_gap_model
+from bayesreduce.prepare.notes import curve_notes, encoding_notes
 from bayesreduce.prepare.quantiles import N_KNOTS, Quantiles, column_quantiles
+from bayesreduce.prepare.ranges import FeatureRange
 from bayesreduce.prepare.reading import (
     as_table,
     check_finite,
@@ -28,16 +34,15 @@ from bayesreduce.prepare.reading import (
     read_cells,
 )
 from bayesreduce.prepare.training import TrainingRows
-from bayesreduce.prepare.warps import fit_asinh_warp, fit_rank_warp
-from bayesreduce.prepare.wild import Fences, fit_fences, without_shared_codes
 
 
 class EncodedRows(NamedTuple):
-    """What `ColumnEncoder.encode` makes of new rows."""
+    """What `ColumnEncoder.encode` makes of new rows. ``is_imputed`` is None if no feature was imputed."""
 
     features: Any
     is_blank: Array
     is_unusual: Array
+    is_imputed: Array | None
 
 
 class ColumnEncoder(TransformerMixin, BaseEstimator):
@@ -86,7 +91,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     [False, False, True]
     """
 
-    most_indicators = 16  # a category of more levels is coded by its classes' shares
+    most_indicators = 16  # a category of more levels gets profiles, and indicators for its frequent levels
 
     def __init__(
         self, warp: bool | str = False, repair: bool = True, bounds: Any = None, columns: Any = None
@@ -119,19 +124,20 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         weights = frequency_weights(sample_weight, table.shape[0])
         y = None if y is None else _check_labels(y, len(weights))
         groups = None if groups is None else check_groups(groups, len(weights))
-        rows = getattr(table, "index", np.arange(len(weights)) if rows is None else rows)
+        is_sample = rows is not None
+        rows = getattr(table, "index", rows if is_sample else np.arange(len(weights)))
         with one_blas_thread:
             if weights.all():
-                return self._learn(table, rows, weights, y, groups)
+                return self._learn(table, rows, weights, y, groups, is_sample)
             kept = np.flatnonzero(weights)
             parts = (None if part is None else part[kept] for part in (rows, weights, y, groups))
-            learnt = self._learn(take_rows(table, kept), *parts)
+            learnt = self._learn(take_rows(table, kept), *parts, is_sample=is_sample)
         features = self.encode(table).features
         if self.codings_:
             features[kept] = learnt
         return features
 
-    def _learn(self, table: Any, rows: Any, weights: Any, y: Array | None, groups: Array | None) -> Any:
+    def _learn(self, table: Any, rows: Any, weights: Any, y: Any, groups: Any, is_sample: bool) -> Any:
         self.types_, raw = learn_types(table, weights)
         self._describe_input(raw)
         is_measured = np.ones(self.n_features_in_, bool)
@@ -148,9 +154,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             self.fences_ = fit_fences(training, quantiles)
         if not (is_clean := is_complete and self.fences_.hold(cells)):
             cells = self.fences_.blanked(cells)
+            if len(self.fences_.outside(cells)[0]):  # far values that are measurements
+                quantiles = column_quantiles(cells, weights, bulk_only=False)
         self.flagged_ = np.zeros(0, np.intp) if is_clean else _telling_blanks(cells, training, quantiles)
-        fit_warp = fit_asinh_warp if self.warp == "auto" else fit_rank_warp
-        self.warp_ = fit_warp(quantiles, is_measured) if self.warp else None
+        self.warp_ = toward_normal(quantiles, is_measured, self.warp is True) if self.warp else None
         self.medians_ = np.where(is_measured, quantiles.values[:, N_KNOTS // 2], 0)
         typical = self.medians_[None]
         if self.warp_ is not None:
@@ -160,16 +167,36 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         self.shares_: list[Any] = [
             None if is_number else level_shares(training, j) for j, is_number in enumerate(is_measured)
         ]
-        self.codings_, blocks = code_categories(training, self.levels_, self.most_indicators)
+        names = self.types_.named(range(self.n_features_in_)) if not is_measured.all() else []
+        self.codings_, blocks = code_categories(training, cells, names, self.levels_, self.most_indicators)
         self._lay_out()
         features = self._assembled(cells, blocks)
         typical = self._assembled(typical, [c.mean(self.shares_[c.column]) for c in self.codings_])[0]
+        self.range_ = FeatureRange.of(features, is_measured[self.sources_]) if self.repair else None
         self.gaps_ = fit_gap_model(features, weights, typical)
         if not is_clean or self.codings_:
+            features = features.copy() if features is raw else features
             self.gaps_.fill(features)
-        self.notes_ = self._notes(raw, rows, training, quantiles.n_distinct > 1, is_clean)
+        self.donors_ = None if self.is_sparse_ else Donors.of(features, training)
+        self.notes_ = self._notes(raw, rows, training, quantiles.n_distinct > 1, is_clean, is_sample)
         self._forget_unused_levels()
         return features
+
+    def with_curves(self, curves: Curves) -> Self:
+        """A copy that gives these curves of its features as further features, in place of any that it had."""
+        other = copy(self)
+        sources = self.sources_[: self.n_plain_]
+        other.curves_, other.sources_ = curves, np.r_[sources, sources[curves.columns]]
+        other.notes_ = [
+            *(note for note in self.notes_ if not note.startswith("Learnt curves")),
+            *curve_notes(other),
+        ]
+        return other
+
+    @property
+    def n_plain_(self) -> int:
+        """How many features there are before the curves."""
+        return len(self.sources_) - (0 if self.curves_ is None else len(self.curves_.columns))
 
     def _describe_input(self, cells: Any) -> None:
         self.n_features_in_, self.is_sparse_ = cells.shape[1], issparse(cells)
@@ -189,6 +216,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         widths[self.types_.categories] = [len(coding.suffixes) for coding in self.codings_]
         if not widths.any() and not len(self.flagged_):
             self.flagged_ = np.zeros(1, np.intp)  # a table always gives a feature
+        self.curves_: Curves | None = None
         self.sources_ = np.r_[np.repeat(np.arange(len(widths)), widths), self.flagged_]
 
     def _forget_unused_levels(self) -> None:
@@ -199,20 +227,23 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
                 self.codings_[index] = replace(coding, table=np.zeros((1, 0)))
 
     def _notes(
-        self, raw: Any, names: Any, training: TrainingRows, varies: Array, is_clean: bool
+        self, raw: Any, names: Any, training: TrainingRows, varies: Array, is_clean: bool, is_sample: bool
     ) -> list[str]:
-        if is_clean:
-            none = np.zeros(0, np.intp)
-            return encoding_notes(self, np.zeros(len(varies), np.intp), (none, none, none))
-        if issparse(raw):
-            n_gaps = np.bincount(raw.indices[np.isnan(raw.data)], minlength=len(varies))
-        else:
-            n_gaps = np.isnan(raw).sum(axis=0)
-        rows, columns, values = self.fences_.wild(training.cells)
+        n_gaps, rows = np.zeros(len(varies), np.intp), np.zeros(0, np.intp)
+        columns, values = rows, np.zeros(0)
+        if not is_clean:
+            is_gap = np.isnan(raw.data if issparse(raw) else raw)
+            n_gaps = (
+                np.bincount(raw.indices[is_gap], minlength=len(varies))
+                if issparse(raw)
+                else is_gap.sum(axis=0)
+            )
+            rows, columns, values = self.fences_.far(training.cells)
         order = np.argsort(-self.fences_.excess(columns, values), kind="stable")
-        rows, columns = rows[order], columns[order]
-        values = values[order] if self.support_ is None else raw[rows, columns]
-        return encoding_notes(self, n_gaps * varies, (names[rows], columns, values))
+        rows, columns, values = rows[order], columns[order], values[order]
+        is_error = self.fences_.are_errors[(values > self.fences_.high[columns]).astype(np.intp), columns]
+        far = names[rows], columns, values if self.support_ is None else raw[rows, columns], is_error
+        return encoding_notes(self, n_gaps * varies, far, len(names) if is_sample else None)
 
     @property
     def column_names_(self) -> list[str] | None:
@@ -229,7 +260,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     @property
     def warped_(self) -> Array:
         is_warped = np.isin(self.sources_, () if self.warp_ is None else self.warp_.columns)
-        is_warped[len(is_warped) - len(self.flagged_) :] = False
+        is_warped[self.n_plain_ - len(self.flagged_) :] = False
+        is_warped[self.n_plain_ :] = True
         return is_warped
 
     def _assembled(self, cells: Any, blocks: list[Array]) -> Any:
@@ -240,14 +272,14 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             for coding, block in zip(self.codings_, blocks, strict=True):
                 parts += [cells[:, done : coding.column], block]
                 done = coding.column + 1
-            features = np.empty((len(cells), len(self.sources_)), cells.dtype)
+            features = np.empty((len(cells), self.n_plain_), cells.dtype)
             np.concatenate([*parts, cells[:, done:], np.isnan(cells[:, self.flagged_])], axis=1, out=features)
         if self.used_ is None:
             return features
         return (
             only_columns(features, self.used_)
             if issparse(features)
-            else np.where(self.used_[self.sources_], features, 0)
+            else np.where(self.used_[self.sources_[: self.n_plain_]], features, 0)
         )
 
     def _read(self, X: Any) -> tuple[Any, bool]:
@@ -275,11 +307,43 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             is_unusual[self.fences_.alarming_rows(cells)] = True
         warped = known if self.warp_ is None else self.warp_.apply(known)
         features = self._assembled(warped, [coding.apply(known) for coding in self.codings_])
+        if self.range_ is not None:
+            features = self.range_.held(features, self.gaps_)
+        is_imputed = None
         if not is_clean or self.codings_:
+            features = features.copy() if features is cells else features
+            is_imputed = None if self.donors_ is None else np.isnan(features)
             self.gaps_.fill(features)
+        features = self._with_heights(features)
         if issparse(X) and not issparse(features):
             features = type(X)(features)
-        return EncodedRows(features, is_blank, is_unusual)
+        return EncodedRows(features, is_blank, is_unusual, is_imputed)
+
+    def _with_heights(self, features: Any) -> Any:
+        return features if self.curves_ is None else np.hstack([features, self.curves_.heights(features)])
+
+    def draws(self, rows: EncodedRows) -> tuple[Array, Iterator[tuple[float, Array]]]:
+        """The positions of the rows with imputed features, and weighted draws of what those rows could be.
+
+        Where being blank is a feature, the model has learnt what a blank implies, so nothing is drawn.
+        """
+        if rows.is_imputed is None or self.donors_ is None:
+            return np.zeros(0, np.intp), iter(())
+        is_unknown, n_flags = rows.is_imputed.copy(), len(self.flagged_)
+        uncertain = np.flatnonzero(is_unknown.any(axis=1) & ~rows.is_blank)
+        filled = rows.features[uncertain][:, : self.n_plain_]
+        filled = filled.toarray() if issparse(filled) else filled
+        is_unknown = is_unknown[uncertain]
+        for column, is_blank in zip(self.flagged_, filled[:, self.n_plain_ - n_flags :].T > 0, strict=True):
+            is_unknown[np.ix_(is_blank, self.sources_[: self.n_plain_] == column)] = False
+        kept = is_unknown.any(axis=1)
+        draws = self.donors_.draws(filled[kept], is_unknown[kept], self.gaps_) if kept.any() else ()
+        return uncertain[kept], ((weight, self._with_heights(draw)) for weight, draw in draws)
+
+    def has_far_cell(self, X: Any) -> Array:
+        """Whether each row has a value far beyond those of the training rows."""
+        cells, is_clean = self._read(X)
+        return np.isin(np.arange(cells.shape[0]), () if is_clean else self.fences_.far(cells)[0])
 
     def transform(self, X: Any) -> Any:
         """The features of new rows; ``X`` itself if it is an array of floats that needs nothing."""
@@ -315,7 +379,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             names = [str(name) for name in input_features]
         suffixes = {coding.column: coding.suffixes for coding in self.codings_}
         features = [name + suffix for j, name in enumerate(names) for suffix in suffixes.get(j, [""])]
-        return np.array([*features, *(f"{names[j]} is blank" for j in self.flagged_)], object)
+        features += [f"{names[j]} is blank" for j in self.flagged_]
+        curved = self.sources_[self.n_plain_ :].tolist()
+        features += [f"{names[j]} (curve {curved[:at].count(j) + 1})" for at, j in enumerate(curved)]
+        return np.array(features, object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -351,7 +418,7 @@ def _telling_blanks(cells: Any, training: TrainingRows, quantiles: Quantiles) ->
     if cells.shape[1] > 1 and (quantiles.n_distinct > 1).any():
         is_blank[is_blank.all(axis=1)] = False
     flagged = is_blank.any(axis=0) & (quantiles.n_distinct == 1)
-    if training.labels is not None and is_blank.any():
-        rows, columns = np.divmod(np.flatnonzero(is_blank), cells.shape[1])
-        flagged |= training.telling_classes(rows, columns, cells.shape[1]).any(axis=1)
+    partly = np.flatnonzero(is_blank.any(axis=0))
+    if len(partly):
+        flagged[partly] |= training.is_associated(is_blank[:, partly])
     return np.flatnonzero(flagged)

@@ -13,8 +13,12 @@ if TYPE_CHECKING:
 _MOST_CELLS = 20
 
 
-def encoding_notes(encoder: "ColumnEncoder", n_gaps: Array, wild: tuple[Any, Array, Array]) -> list[str]:
-    """``n_gaps`` counts each column's gaps, and ``wild`` has the wild cells' rows, columns and values."""
+def encoding_notes(
+    encoder: "ColumnEncoder", n_gaps: Array, far: tuple[Any, Array, Array, Array], n_sampled: int | None
+) -> list[str]:
+    """``n_gaps`` counts each column's missing values. ``far`` has the far cells' rows, columns and values, and
+    whether they are errors. ``n_sampled`` is the number of rows, if they are a sample of the table."""
+    among = "" if n_sampled is None else f", in a sample of {n_sampled:,} rows"
     types, codings, notes = encoder.types_, encoder.codings_, []
 
     used = np.ones(encoder.n_features_in_, bool) if encoder.used_ is None else encoder.used_
@@ -29,28 +33,39 @@ def encoding_notes(encoder: "ColumnEncoder", n_gaps: Array, wild: tuple[Any, Arr
         [coding.column for coding in codings if coding.suffixes and not coding.uses_labels],
     )
     say(
-        "Coded the many levels of {} by their classes' shares among other training rows.",
+        "Coded the many levels of {} by their profiles among other training rows.",
         [coding.column for coding in codings if coding.suffixes and coding.uses_labels],
     )
     say(
         "Left out the levels of {}, which are many and say nothing of other rows.",
         [coding.column for coding in codings if not coding.suffixes and len(coding.table) > 2],
     )
-    codes = encoder.fences_.codes
+    codes = np.where(encoder.fences_.codes_are_missing, encoder.fences_.codes, np.nan)
     for code in np.unique(codes[~np.isnan(codes)])[:_MOST_CELLS]:
         say(f"Took {code:g} in {{}} for a missing value.", np.flatnonzero((codes == code).any(axis=0)))
-    rows, columns, values = (np.asarray(part)[used[wild[1]]] for part in wild)
-    if len(rows):
-        shown = zip(rows[:_MOST_CELLS], types.named(columns[:_MOST_CELLS]), values, strict=False)
-        cells = ", ".join(f"{value:g} in {quoted([name])} (row {row})" for row, name, value in shown)
-        more = f" and {len(rows) - _MOST_CELLS:,} more" if len(rows) > _MOST_CELLS else ""
-        number = counted(len(rows), "wild cell")
-        notes.append(f"Treated {number}, far beyond the other values, as missing: {cells}{more}.")
+    for are_errors, template in (
+        (True, "Treated {} as missing, since the training rows show such values to be errors{}: {}."),
+        (False, "Kept {}, since the training rows do not show such values to be errors{}: {}."),
+    ):
+        rows, columns, values = (np.asarray(part)[used[far[1]] & (far[3] == are_errors)] for part in far[:3])
+        if len(rows):
+            shown = zip(rows[:_MOST_CELLS], types.named(columns[:_MOST_CELLS]), values, strict=False)
+            cells = ", ".join(f"{value:g} in {quoted([name])} (row {row})" for row, name, value in shown)
+            more = f" and {len(rows) - _MOST_CELLS:,} more" if len(rows) > _MOST_CELLS else ""
+            notes.append(template.format(counted(len(rows), "far value"), among, cells + more))
     n_gaps = n_gaps * used
     n_gaps[[coding.column for coding in codings if not coding.suffixes]] = 0
     source = "from the other columns" if encoder.gaps_.components else "with typical values"
-    say(f"Filled {counted(int(n_gaps.sum()), 'missing value')} in {{}} {source}.", np.flatnonzero(n_gaps))
+    say(
+        f"Filled {counted(int(n_gaps.sum()), 'missing value')} in {{}} {source}{among}.",
+        np.flatnonzero(n_gaps),
+    )
     say("Being blank is a feature of its own in {}.", encoder.flagged_)
     if encoder.warp_ is not None:
-        say("Straightened {} by a monotone warp.", encoder.warp_.columns)
+        say("Transformed {} toward the normal by a monotone curve.", encoder.warp_.columns)
     return notes
+
+
+def curve_notes(encoder: "ColumnEncoder") -> list[str]:
+    names = encoder.types_.named(np.unique(encoder.sources_[encoder.n_plain_ :]))
+    return [f"Learnt curves for {quoted(names)}, which are further features."] if names else []

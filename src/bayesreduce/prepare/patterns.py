@@ -74,7 +74,7 @@ def pattern_evidence(data: Labelled, design_effect: float = 1.0) -> Array:
         left, right = (slice(PAIR_TERMS * at, PAIR_TERMS * (at + COLUMNS_AT_ONCE)) for at in starts)
         squares = _between_classes([own[left] @ own[right].T for own in by_class], sizes)
         pairs = sum(squares[a::PAIR_TERMS, b::PAIR_TERMS] for a, b in np.ndindex(PAIR_TERMS, PAIR_TERMS))
-        pairs = pairs / np.float32(design_effect)
+        pairs = np.divide(pairs, np.float32(design_effect))
         return _excess(np.triu(pairs, starts[0] - starts[1] + 1), PAIR_TERMS**2 * freedom, width**2 / 2)
 
     tiles = [(a, b) for a in range(0, width, COLUMNS_AT_ONCE) for b in range(a, width, COLUMNS_AT_ONCE)]

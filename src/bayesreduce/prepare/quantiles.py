@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from scipy.special import ndtr
 
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.jit import compiled
 from bayesreduce.core.types import Array
 
-N_KNOTS = 33
+# Evenly spaced normal scores, so that the tails get as many knots as they need; and both ends.
+LEVELS = np.r_[0, ndtr(np.arange(-13, 14) / 5), 1]
+N_KNOTS = len(LEVELS)
 CLUSTER = 0.1  # far values that hold this share of the rows, beside any one code, belong to the bulk
 
 
 @dataclass(frozen=True, eq=False)
 class Quantiles:
-    """Each column's values at evenly spaced ranks, from least to greatest, and the shares of their mid-ranks.
+    """Each column's values at the ranks `LEVELS`, and the shares of their mid-ranks.
 
     ``reach`` has the distances below and above at which a further value would no longer join them.
     """
@@ -111,14 +114,14 @@ def _summarise(
         n_distinct[column] = high - low + 1
         mass, at = below[high + 1] - below[low], low
         for knot in range(N_KNOTS):
-            rank = below[low] + mass * (knot / (N_KNOTS - 1) + 1e-12)
+            rank = below[low] + mass * (LEVELS[knot] + 1e-12)
             while at < high and below[at + 1] <= rank:
                 at += 1
             values[column, knot] = distinct[at]
             shares[column, knot] = (0.5 * (below[at] + below[at + 1]) - below[low]) / mass
             if at > low and rank - below[at] < 2e-12 * mass:  # the rank falls between two values
                 values[column, knot] = 0.5 * (distinct[at - 1] + distinct[at])
-                shares[column, knot] = knot / (N_KNOTS - 1)
+                shares[column, knot] = LEVELS[knot]
         reach[column, 0], reach[column, 1] = _reach(distinct, low, high)
 
 

@@ -1,12 +1,12 @@
-"""The training rows as the encoder's steps see them, and the one test of whether some rows tell the class."""
+"""The training rows as the encoder's steps see them, and the one test of association with the target."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.special import chdtrc, xlogy
+from scipy.sparse import issparse
+from scipy.special import chdtrc
 
 from bayesreduce.core.blocks import take_rows
 from bayesreduce.core.related import by_first_row
@@ -15,7 +15,7 @@ from bayesreduce.core.splits import HonestKFold, Split
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import encode_labels
 
-FALSE_ALARMS = 0.02  # the chance that any of a table's sets of rows is wrongly said to tell the class
+FAMILY_LEVEL = 0.02  # the chance that any of a table's contrasts is wrongly found to be associated
 MAX_REPEATS = 200_000
 
 
@@ -41,13 +41,38 @@ class TrainingRows:
     groups: Array | None
 
     @cached_property
+    def keys(self) -> Array:
+        """A rank for each row that rests on its values alone, not on the order of rows or columns, nor on units."""
+        cells = self.cells[:, self.is_measured] if not self.is_measured.all() else self.cells
+        keys = np.zeros(len(self.weights))
+        if not issparse(cells) and cells.shape[1]:
+            low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
+            shares = (cells - low) / np.where(high > low, high - low, 1)
+            keys += np.nan_to_num(np.sqrt(shares + 0.5), copy=False, nan=-0.3).sum(axis=1, dtype=np.float64)
+        for levels in (
+            np.nan_to_num(self.cells[:, ~self.is_measured].T + 1) if not self.is_measured.all() else ()
+        ):
+            codes = levels.astype(np.intp)
+            keys += np.log(np.bincount(codes, self.weights)[codes] / self.weights.sum())
+        return np.unique(keys.astype(np.float32), return_inverse=True)[1]
+
+    @cached_property
     def labels(self) -> tuple[Array, Array] | None:
-        """Classes and codes in the order of their first rows, or None if ``y`` does not name classes."""
+        """Classes and codes, the commonest class first; or None if ``y`` does not name classes."""
         y = self.y
         if y is None or y.ndim != 1 or (y.dtype.kind == "f" and (y != np.rint(y)).any()):
             return None
-        codes = by_first_row(encode_labels(y)[1])
-        return (y[np.unique(codes, return_index=True)[1]], codes) if codes.any() else None
+        classes, codes = encode_labels(y)
+        order = np.lexsort((np.bincount(codes, self.weights * self.keys), -np.bincount(codes, self.weights)))
+        return (classes[order], np.argsort(order)[codes]) if len(classes) > 1 else None
+
+    @cached_property
+    def response(self) -> Array:
+        """The classes' indicators, centred and scaled so that each of their K - 1 directions has variance 1."""
+        assert self.labels is not None
+        codes = self.labels[1]
+        shares = np.bincount(codes, self.evidence) / self.evidence.sum()
+        return ((np.eye(len(shares)) - shares) / np.sqrt(shares)).astype(np.float32)[codes]
 
     @cached_property
     def _copies(self) -> tuple[Array, Array]:
@@ -66,13 +91,15 @@ class TrainingRows:
 
     @cached_property
     def folds(self) -> "Folds":
-        """Honest folds, which are the same for weighted rows as for repeated ones."""
+        """Honest folds, which are the same for weighted rows as for repeated ones, and in any order."""
         assert self.labels is not None
         (copies, by_chance), codes = self._copies, self.labels[1]
         kinds = by_first_row(copies * (codes.max() + 1) + codes)
         if self.groups is not None:
             kinds = by_first_row(kinds * (self.groups.max() + 1) + self.groups)
         first = np.unique(kinds, return_index=True)[1]
+        order = np.lexsort((*self.cells[first][:, ~self.is_measured].T, codes[first], self.keys[first]))
+        first, kinds = first[order], np.argsort(order)[kinds]
         wanted = np.ceil(self.weights[first] * min(1, MAX_REPEATS / self.weights.sum()))
         repeats = np.where(by_chance[first], wanted, 1).astype(np.intp)
         rows = np.repeat(first, repeats)
@@ -80,31 +107,19 @@ class TrainingRows:
         # One cell cannot show that a row is a copy, and holding out its equals would hide every level.
         table = take_rows(self.table, rows) if self.cells.shape[1] > 1 else np.zeros((len(rows), 1))
         try:
-            splits = list(HonestKFold(random_state=0).split(table, codes[rows], groups))
+            splits = list(HonestKFold(10, random_state=0).split(table, codes[rows], groups))
         except ValueError:  # no row can be held out, so none can vouch for a coding
             splits = []
         weights = np.repeat(np.bincount(kinds, self.evidence) / repeats, repeats)
         return Folds(rows, weights, splits, (np.cumsum(repeats) - repeats)[kinds])
 
-    def telling_classes(self, rows: Array, sets: Array, n_sets: int) -> Array:
-        """For sets of rows, the classes that each favours, if its classes differ from the other rows'.
-
-        Row ``rows[i]`` is in the set ``sets[i]``. The test is the likelihood ratio's, with Bonferroni's
-        adjustment. The result has the shape (n_sets, n_classes).
-        """
-        assert self.labels is not None
-        classes, codes = self.labels
-        present = np.flatnonzero(np.bincount(sets))
-        inside = coo_array((self.evidence[rows], (sets, codes[rows])), (n_sets, len(classes))).toarray()
-        favoured, inside = np.zeros(inside.shape, bool), inside[present]
-        totals, sizes = np.bincount(codes, self.evidence), inside.sum(axis=1)
-        outside = np.maximum(totals - inside, 0)
-
-        def entropy(counts: Array) -> Array:
-            return xlogy(counts.sum(axis=-1), counts.sum(axis=-1)) - xlogy(counts, counts).sum(axis=-1)
-
-        statistic = 2 * np.maximum(entropy(totals) - entropy(inside) - entropy(outside), 0)
-        tested = sizes > 1.5
-        tells = tested & (chdtrc(len(classes) - 1, statistic) * tested.sum() < FALSE_ALARMS)
-        favoured[present] = tells[:, None] & (inside * totals.sum() > np.outer(sizes, totals))
-        return favoured
+    def is_associated(self, contrasts: Array) -> Array:
+        """Whether each column of ``contrasts`` is correlated with the target, by Bonferroni's rule."""
+        if self.labels is None:
+            return np.zeros(contrasts.shape[1], bool)
+        weights = self.evidence
+        centred = contrasts - weights @ contrasts / weights.sum()
+        squares = weights @ np.square(centred)
+        statistics = np.square((centred.T * weights) @ self.response).sum(axis=1) / (squares + 1e-12)
+        is_tested = weights @ (contrasts != 0) > 1.5
+        return is_tested & (chdtrc(self.response.shape[1] - 1, statistics) * is_tested.sum() < FAMILY_LEVEL)

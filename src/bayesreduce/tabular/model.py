@@ -145,7 +145,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         table = self.corrected(X)
         if not self._encodes:
             return table, None
-        features, is_blank, _ = self.encoder_.encode(table)
+        features, is_blank, *_ = self.encoder_.encode(table)
         return self._framed(features, table), None if self.blank_posterior_ is None else is_blank
 
     def _framed(self, features: Any, table: Any) -> Any:

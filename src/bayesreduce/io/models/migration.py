@@ -19,14 +19,14 @@ from bayesreduce.classify.normal_experts import LinearRules, NormalMixtures
 from bayesreduce.classify.novelty import NeighbourDistance, OffAxesDistance
 from bayesreduce.core.types import Array
 from bayesreduce.density.sums import BinnedSums, ExactSums
+from bayesreduce.io.models.format_2_warps import RankWarp
 from bayesreduce.io.models.parts import parts
 from bayesreduce.io.models.trust import is_own
 from bayesreduce.prepare.categories import CategoryCoding
 from bayesreduce.prepare.column_types import ColumnTypes
 from bayesreduce.prepare.encoder import ColumnEncoder
-from bayesreduce.prepare.gaps import GapModel
-from bayesreduce.prepare.warps import RankWarp
-from bayesreduce.prepare.wild import Fences
+from bayesreduce.prepare.far_values import Fences
+from bayesreduce.prepare.imputation import GapModel
 from bayesreduce.scatter.ellipsoid import Ellipsoid
 
 

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.gap_loops import condition, standardise
+from bayesreduce.prepare.imputation_loops import condition, standardise
 
 MIN_ROWS = 10  # fewer say nothing of how the columns vary together
 FULL_RANK, LOW_RANK = 100, 32  # more features than the first get a model with the second's factors
@@ -76,6 +76,19 @@ class GapModel(State):
             at, columns = np.divmod(np.flatnonzero(np.isnan(rows)), rows.shape[1])
             deviations = self._deviations(rows, at, columns) if self.components else 0
             features[gappy[block][at], columns] = self.centre[columns] + self.scale[columns] * deviations
+
+    def expected_range(self, rows: Array, n_deviations: float) -> Array:
+        """For each cell, the limits of what the rest of its row leads one to expect, of shape (2, *rows.shape)."""
+        limits = np.full((2, *rows.shape), np.nan)
+        if self.components:
+            normal = max(self.components, key=lambda component: component.share)
+            centre, scale, factors = self.centre[self.varying], self.scale[self.varying], normal.factors
+            Z = np.nan_to_num((rows[:, self.varying] - centre) / scale - normal.mean)
+            unexplained = 1 - np.square(factors).sum(axis=1)
+            expected = normal.mean + Z - (Z - Z @ factors @ factors.T) / unexplained
+            slack = n_deviations * np.sqrt(normal.noise / unexplained)
+            limits[:, :, self.varying] = centre + scale * np.array([expected - slack, expected + slack])
+        return limits
 
     def _deviations(self, rows: Array, at: Array, columns: Array) -> Array:
         """The expected standardised values of the cells ``rows[at, columns]``."""

@@ -1,0 +1,137 @@
+"""The one transformation of a numeric column: a broken line through its quantiles, flat beyond the ends."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.special import ndtri
+
+from bayesreduce.core.jit import compiled
+from bayesreduce.core.state import State
+from bayesreduce.core.types import Array
+from bayesreduce.prepare.quantiles import LEVELS, Quantiles
+
+# The L-skewness or L-kurtosis at which a column starts to be transformed, and at which it gets its normal scores.
+# A normal column has 0 and 0.12, and an exponential one 0.33 and 0.17.
+SKEW_RANGE = (0.2, 0.4)
+STEEPEST = 8.0  # times the median slope; it keeps one far value from taking up the column's whole variance
+FEWEST_VALUES = 7  # flags and small counts have no tail to shorten
+N_RAMPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Curves(State):
+    """Curve i takes column ``columns[i]`` from ``knots[i]`` to ``values[i]``, and is linear in between."""
+
+    columns: Array
+    knots: Array
+    values: Array
+
+    @cached_property
+    def _slopes(self) -> Array:
+        """After each knot."""
+        runs, slopes = np.diff(self.knots), np.zeros(self.knots.shape)
+        np.divide(np.diff(self.values), runs, out=slopes[:, :-1], where=runs > 0)
+        return slopes
+
+    def heights(self, cells: Array) -> Array:
+        """A column for each curve."""
+        out = np.empty((len(cells), len(self.columns)), cells.dtype)
+        _evaluate(cells, self.columns, self.knots, self.values, self._slopes, out, np.arange(out.shape[1]))
+        return out
+
+    def apply(self, cells: Any) -> Any:
+        """A copy of the cells with each curve in its column's place. Sparse cells need `keeping_zero`."""
+        out = cells.copy()
+        if issparse(cells):
+            curve_of = np.full(cells.shape[1], -1)
+            curve_of[self.columns] = np.arange(len(self.columns))
+            _evaluate_entries(out.data, curve_of[cells.indices], self.knots, self.values, self._slopes)
+        else:
+            _evaluate(cells, self.columns, self.knots, self.values, self._slopes, out, self.columns)
+        return out
+
+    def keeping_zero(self, width: int) -> "Curves":
+        """The same curves, moved to pass through the origin."""
+        return replace(self, values=self.values - self.heights(np.zeros((1, width))).T)
+
+    def take(self, curves: Array) -> "Curves":
+        return Curves(self.columns[curves], self.knots[curves], self.values[curves])
+
+
+@compiled(inline="always")
+def _height(x: float, curve: int, knots: Array, values: Array, slopes: Array) -> float:
+    knot, span = 0, knots.shape[1]
+    while span > 1:
+        half = span >> 1
+        knot += half * (knots[curve, knot + half] <= x)
+        span -= half
+    run = x - knots[curve, knot]
+    return values[curve, knot] + (0.0 if run < 0 else run) * slopes[curve, knot]  # NaN stays NaN
+
+
+@compiled()
+def _evaluate(
+    cells: Array, columns: Array, knots: Array, values: Array, slopes: Array, out: Array, places: Array
+) -> None:
+    for start in range(0, len(cells), 64):
+        for curve, column in enumerate(columns):
+            for row in range(start, min(start + 64, len(cells))):
+                out[row, places[curve]] = _height(cells[row, column], curve, knots, values, slopes)
+
+
+@compiled()
+def _evaluate_entries(entries: Array, curves: Array, knots: Array, values: Array, slopes: Array) -> None:
+    for index, curve in enumerate(curves):
+        if curve >= 0:
+            entries[index] = _height(entries[index], curve, knots, values, slopes)
+
+
+def _skew(knots: Array) -> Array:
+    """The greater of the absolute L-skewness and the L-kurtosis (Hosking 1990), from each row of quantiles."""
+    u = (LEVELS[1:] + LEVELS[:-1]) / 2
+    kernels = np.array([np.ones(len(u)), 2 * u - 1, 5 * u**2 - 5 * u + 1]) * u * (1 - u)
+    scale, skewness, kurtosis = kernels @ np.diff(knots).T
+    return np.maximum(np.abs(skewness), kurtosis) / scale
+
+
+def toward_normal(quantiles: Quantiles, candidates: Array, fully: bool) -> Curves | None:
+    """Monotone curves between the identity and the normal scores: the nearer to those, the more skewed.
+
+    Each step of a curve is a weighted geometric mean of the column's step and the normal score's. For a
+    lognormal column that gives the Box-Cox family. With ``fully``, every column gets its normal scores.
+    """
+    columns = np.flatnonzero(candidates & (quantiles.n_distinct >= (2 if fully else FEWEST_VALUES)))
+    powers = (
+        np.ones(len(columns)) if fully else np.interp(_skew(quantiles.values[columns]), SKEW_RANGE, (0, 1))
+    )
+    columns, powers = columns[powers > 0], powers[powers > 0, None]
+    if not len(columns):
+        return None
+    knots, scores = quantiles.values[columns], ndtri(quantiles.shares[columns])
+    runs, rises = np.diff(knots), np.diff(scores)
+    is_step = (runs > 0) & (rises > 0)
+    slopes = np.divide(runs, rises, out=np.full(runs.shape, np.inf), where=is_step)
+    middle = np.take_along_axis(np.sort(slopes), is_step.sum(axis=1, keepdims=True) // 2, axis=1)
+    steps = np.minimum((slopes / middle) ** (1 - powers), STEEPEST) * rises * is_step
+    return Curves(columns, knots, scores[:, :1] + np.c_[np.zeros(len(knots)), steps.cumsum(axis=1)])
+
+
+def ramps(features: Array, columns: Array, weights: Array) -> Curves:
+    """A basis for any curve of these columns: ramps from one quantile to the next, less their straight part."""
+    levels, parts = np.linspace(0, 1, N_RAMPS + 1), []
+    for column in columns.tolist():
+        x = features[:, column].astype(np.float64)
+        knots = np.quantile(x, levels, weights=weights, method="inverted_cdf")
+        values = np.array([knots > knot for knot in np.unique(knots)[:-1]], np.float64).reshape(
+            -1, len(knots)
+        )
+        basis = Curves(np.zeros(len(values), np.intp), np.tile(knots, (len(values), 1)), values)
+        heights, centre = basis.heights(x[:, None]), np.average(x, weights=weights)
+        deviations = weights * (x - centre)
+        slopes = deviations @ heights / (deviations @ (x - centre))
+        values -= np.average(heights, 0, weights)[:, None] + np.outer(slopes, knots - centre)
+        parts.append((np.full(len(values), column), basis.knots, values))
+    return Curves(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,199 @@
+"""Values far beyond the rest of their column, and the test of whether they are errors or measurements."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.stats import rankdata
+
+from bayesreduce.core.state import State
+from bayesreduce.core.types import Array
+from bayesreduce.prepare.quantiles import LEVELS, Quantiles, column_quantiles
+from bayesreduce.prepare.ranges import is_within
+from bayesreduce.prepare.training import TrainingRows
+
+CODE_SHARE, CODE_ROWS = 0.03, 3  # a far value as frequent as this is a code, or a state of its own
+ERROR_ODDS = 2.0  # the log likelihood ratio by which the rows must show far values to be errors
+EDGE_KNOT = int(np.searchsorted(LEVELS, 0.1))  # the outer tenth of the inliers says what a far value implies
+ALARMS = 0.03  # the share of a wide table's own rows that may be called unusual
+FEW_VALUES = 10
+_LARGEST = np.finfo(np.float64).max
+
+
+@dataclass(frozen=True, eq=False)
+class Fences(State):
+    """Each column's inlier range, and the frequent value beyond each end, or NaN.
+
+    ``are_errors`` and ``codes_are_missing`` say, for each end of each column, whether the far values and the
+    code count as missing. A cell is alarming if it is no code and its `excess` is over ``usual_excess``.
+    """
+
+    low: Array
+    high: Array
+    codes: Array
+    are_errors: Array
+    codes_are_missing: Array
+    usual_excess: float = 0.0
+
+    @classmethod
+    def open(cls, width: int) -> "Fences":
+        """Fences that hold every finite value."""
+        ends, never = np.full(width, _LARGEST), np.zeros((2, width), bool)
+        return cls(-ends, ends, np.full((2, width), np.nan), never, never)
+
+    def hold(self, cells: Any) -> bool:
+        """Whether no cell is blank, infinite or far."""
+        return is_within(cells, self.low, self.high)
+
+    def outside(self, cells: Any) -> tuple[Array, Array, Array]:
+        """The rows, columns and values of the cells beyond the fences."""
+        if issparse(cells):
+            found = np.flatnonzero(self._beyond(cells))
+            return np.searchsorted(cells.indptr, found, "right") - 1, cells.indices[found], cells.data[found]
+        rows, columns = np.divmod(np.flatnonzero(self._beyond(cells)), cells.shape[1])
+        return rows, columns, cells[rows, columns]
+
+    def far(self, cells: Any) -> tuple[Array, Array, Array]:
+        """`outside`, without the codes."""
+        rows, columns, values = self.outside(cells)
+        is_far = ~self._is_code(columns, values)
+        return rows[is_far], columns[is_far], values[is_far]
+
+    def _is_code(self, columns: Array, values: Array) -> Array:
+        return np.logical_or.reduce(np.isclose(self.codes[:, columns], values, rtol=1e-6, atol=0))
+
+    def excess(self, columns: Array, values: Array) -> Array:
+        """How far cells lie beyond the fences, in widths of these."""
+        low, high = self.low[columns], self.high[columns]
+        return np.maximum(low - values, values - high) / (high - low)
+
+    def alarming_rows(self, cells: Any) -> Array:
+        """The positions of the rows that have an alarming cell."""
+        rows, columns, values = self.far(cells)
+        return rows[self.excess(columns, values) > self.usual_excess]
+
+    def blanked(self, cells: Any) -> Any:
+        """The cells, or a copy with NaN for those that count as missing."""
+        if issparse(cells) or not (self.are_errors.any() or self.codes_are_missing.any()):
+            return cells
+        rows, columns, values = self.outside(cells)
+        ends = (values > self.high[columns]).astype(np.intp), columns
+        is_missing = np.where(
+            self._is_code(columns, values), self.codes_are_missing[ends], self.are_errors[ends]
+        )
+        cells = cells.copy()
+        cells[rows[is_missing], columns[is_missing]] = np.nan
+        return cells
+
+    def _beyond(self, cells: Any) -> Array:
+        if issparse(cells):
+            return (cells.data < self.low[cells.indices]) | (cells.data > self.high[cells.indices])
+        return (cells < self.low) | (cells > self.high)
+
+
+def _around(bulk: Quantiles, training: TrainingRows) -> Fences:
+    fences = Fences.open(len(bulk.values))
+    fenced = training.is_measured & (bulk.n_distinct > 1)
+    fences.low[fenced] = np.maximum(bulk.values[:, 0] - bulk.reach[:, 0], -_LARGEST)[fenced]
+    fences.high[fenced] = np.minimum(bulk.values[:, -1] + bulk.reach[:, 1], _LARGEST)[fenced]
+    if issparse(training.cells):
+        fences.low.clip(max=0, out=fences.low)
+        fences.high.clip(min=0, out=fences.high)
+    return fences
+
+
+def without_shared_codes(training: TrainingRows, bulk: Quantiles) -> Quantiles:
+    """The bulks, without numbers that are wild in several other columns and stand apart in these too."""
+    if issparse(training.cells) or (fences := _around(bulk, training)).hold(training.cells):
+        return bulk
+    _, columns, values = fences.outside(training.cells)
+    numbers, n_columns = np.unique(np.unique(columns + 1j * values).imag, return_counts=True)
+    ends = bulk.values[:, [0, -1]]
+    codes = np.where(np.isin(ends, numbers[n_columns > 1]), ends, np.nan)
+    columns = np.flatnonzero(
+        training.is_measured & (bulk.n_distinct > FEW_VALUES) & ~np.isnan(codes).all(axis=1)
+    )
+    if not len(columns):
+        return bulk
+    cells, codes = training.cells[:, columns], codes[columns]
+    rest = column_quantiles(
+        np.where((cells[..., None] == codes).any(axis=2), np.nan, cells), training.weights, True
+    )
+    distances = np.abs(codes - rest.values[:, [0, -1]])
+    apart = np.fmin.reduce(distances, axis=1) > np.ptp(rest.values, axis=1) / 2
+    apart &= (bulk.values[columns, bulk.values.shape[1] // 2, None] != codes).all(axis=1)
+    return bulk.replaced(columns[apart], replace(rest, reach=np.fmin(rest.reach, 0.9 * distances)), apart)
+
+
+def fit_fences(training: TrainingRows, bulk: Quantiles) -> Fences:
+    """Fences around each measured column's inliers, with the training rows' verdict on what lies beyond."""
+    fences = _around(bulk, training)
+    if fences.hold(training.cells) or not len((outside := fences.outside(training.cells))[0]):
+        return fences
+    rows, columns, values = outside
+    sides = (values > fences.high[columns]).astype(np.intp)
+    is_code = _are_codes(columns, values, training.weights[rows], training.weights.sum())
+    fences.codes[sides[is_code], columns[is_code]] = values[is_code]
+    if not issparse(training.cells):
+        missing, ends = np.zeros(fences.codes.shape, bool), np.nonzero(~np.isnan(fences.codes))
+        missing[ends] = ~training.is_associated(training.cells[:, ends[1]] == fences.codes[ends])
+        fences = replace(fences, codes_are_missing=missing)
+        if training.labels is not None and not is_code.all():
+            fences = replace(fences, are_errors=_errors(training, bulk, fences))
+    return replace(fences, usual_excess=_usual_excess(fences, training))
+
+
+def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
+    """For each end of each column, whether the training rows show its far values to be errors.
+
+    A measurement far beyond the inliers implies what the outermost inliers do, or something of its own. An error
+    implies nothing. Where most columns have far values, they have one cause, and the evidence is pooled.
+    """
+    rows, columns, values = fences.far(training.cells)
+    width, is_error = len(fences.low), np.zeros(fences.codes.shape, bool)
+    tails, tail_of = np.unique((values > fences.high[columns]) * width + columns, return_inverse=True)
+    (is_high, own), is_far = np.divmod(tails, width), np.zeros((len(training.cells), len(tails)), bool)
+    is_far[rows, tail_of] = True
+    cells, knots = training.cells[:, own], bulk.values[own]
+    is_edge = np.where(is_high, cells >= knots[:, -1 - EDGE_KNOT], cells <= knots[:, EDGE_KNOT])
+    is_edge &= (knots[:, 0] <= cells) & (cells <= knots[:, -1])
+    odds = _log_odds_of_errors(training, is_far, is_edge)
+
+    trends = np.zeros(is_far.shape)
+    ranks = rankdata(tail_of + rankdata(values) / (len(values) + 1))
+    trends[rows, tail_of] = ranks - (np.bincount(tail_of, ranks) / np.bincount(tail_of))[tail_of]
+    is_signal = training.is_associated(np.c_[is_far, trends]).reshape(2, -1).any(axis=0)
+    if 2 * len(np.unique(own)) > np.count_nonzero(fences.high < _LARGEST):
+        is_spiky = training.is_associated(is_far[:, ~is_signal].any(axis=1, keepdims=True))[0]
+        is_error[:] = odds[~is_signal].sum() > ERROR_ODDS and not is_spiky
+    is_error[is_high, own] = ~is_signal & (odds > np.where(is_error[is_high, own], -2, 1) * ERROR_ODDS)
+    return is_error
+
+
+def _log_odds_of_errors(training: TrainingRows, is_far: Array, is_edge: Array) -> Array:
+    """For each column of the masks, the normal log likelihood ratio that the far rows' response has the mean
+    of all rows, against that it has the mean of the rows at the edge."""
+    response, far, edge = training.response, is_far.T * training.evidence, is_edge.T * training.evidence
+    n_far, n_edge = far.sum(axis=1), edge.sum(axis=1) + 1e-9
+    means = edge @ response / n_edge[:, None]
+    along, lengths = means @ response.T, np.square(means).sum(axis=1)
+    noise = (edge @ np.square(response).sum(axis=1) / n_edge - lengths) / np.maximum(n_edge - 1, 1)
+    expected = np.maximum(lengths - noise, 0)
+    variances = np.maximum(lengths, (edge * np.square(along)).sum(axis=1) / n_edge - lengths**2) + 1e-12
+    return (n_far * expected / 2 - (far * along).sum(axis=1)) * expected / variances
+
+
+def _usual_excess(fences: Fences, training: TrainingRows) -> float:
+    """0, but among more columns than rows, where most rows break some column's record, what few exceed."""
+    if len(fences.low) <= training.evidence.sum():
+        return 0.0
+    rows, columns, values = fences.far(training.cells)
+    greatest = np.zeros(len(training.weights))
+    np.maximum.at(greatest, rows, fences.excess(columns, values))
+    return float(np.quantile(greatest, 1 - ALARMS, weights=training.weights, method="inverted_cdf"))
+
+
+def _are_codes(columns: Array, values: Array, weights: Array, total: float) -> Array:
+    same = np.unique(columns + 1j * values, return_inverse=True)[1]
+    return np.bincount(same, weights)[same] >= max(CODE_ROWS, CODE_SHARE * total)

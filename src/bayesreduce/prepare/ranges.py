@@ -1,0 +1,72 @@
+"""The training range of the features, at whose edge new values are held."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from bayesreduce.core.jit import compiled
+from bayesreduce.core.state import State
+from bayesreduce.core.types import Array
+from bayesreduce.prepare.imputation import GapModel
+
+# A cell may pass the edge as far as the rest of its row leads one to expect, as in a spectrum that is higher at
+# every wavelength: to this many conditional standard deviations, which is short of the edge for a lone column.
+EXPECTED_DEVIATIONS = 1.5
+
+
+def is_within(cells: Any, low: Array, high: Array) -> bool:
+    """Whether every cell is a number between its column's limits."""
+    if issparse(cells):
+        return bool(((low[cells.indices] <= cells.data) & (cells.data <= high[cells.indices])).all())
+    if cells.flags.f_contiguous and not cells.flags.c_contiguous:
+        return bool((low <= cells.min(axis=0)).all() and (cells.max(axis=0) <= high).all())
+    return _is_within(cells, low, high)
+
+
+@compiled()
+def _is_within(cells: Array, low: Array, high: Array) -> bool:
+    for row in range(len(cells)):
+        inside = 0
+        for column in range(len(low)):
+            inside += (low[column] <= cells[row, column]) & (cells[row, column] <= high[column])
+        if inside < len(low):
+            return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRange(State):
+    """Each feature's limits. No value goes further beyond them than ``reach`` times their distance."""
+
+    low: Array
+    high: Array
+    reach: float
+
+    @classmethod
+    def of(cls, features: Any, is_numeric: Array) -> "FeatureRange":
+        if issparse(features):  # most columns have too few values to show their range
+            low, high = (
+                np.nan_to_num(end(axis=0).toarray().ravel()) for end in (features.nanmin, features.nanmax)
+            )
+            return cls(3 * np.minimum(low, 0), 3 * np.maximum(high, 0), 0.0)
+        low, high = np.fmin.reduce(features).astype(np.float64), np.fmax.reduce(features).astype(np.float64)
+        is_limited = is_numeric & (low < high)
+        return cls(np.where(is_limited, low, -np.inf), np.where(is_limited, high, np.inf), 1.0)
+
+    def held(self, features: Any, model: GapModel) -> Any:
+        """The features, or a copy in which those beyond the range are brought to its edge."""
+        if is_within(features, self.low, self.high):
+            return features
+        features = features.copy()
+        if issparse(features):
+            np.clip(features.data, self.low[features.indices], self.high[features.indices], out=features.data)
+        elif len(beyond := np.flatnonzero(((features < self.low) | (features > self.high)).any(axis=1))):
+            rows, low, high = features[beyond], self.low, self.high
+            if self.reach:
+                rows = np.clip(rows, low - self.reach * (high - low), high + self.reach * (high - low))
+                expected = model.expected_range(rows, EXPECTED_DEVIATIONS)
+                low, high = np.fmin(low, expected[0]), np.fmax(high, expected[1])
+            features[beyond] = np.clip(rows, low, high)
+        return features
