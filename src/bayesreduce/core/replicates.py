@@ -1,36 +1,43 @@
 """Near-identical rows, such as replicate measurements of one sample, told from ordinary neighbours.
 
-Under any smooth density, on any curve or surface, a row is at least as likely to have neighbours between r
-and 2r away as within r. Replicates turn that round: at some r, many rows have a few neighbours within r and
-none up to 2r. A few rows are probed for such a radius, and only if there is one are all rows searched.
+Under any smooth density, the distances to a row's neighbours grow as a power of their rank. Replicates make a
+step in them. A few rows are probed for one, and only if there is one are all rows searched. Replicates that
+stand well apart show it however few they are. Those that mingle with other samples show it only on average.
 """
 
-from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from math import isqrt
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from bayesreduce.core.blocks import row_blocks
+from bayesreduce.core.neighbours import Neighbours, View, draw_probes, nearest, squared_distances, views
 from bayesreduce.core.types import Array
 
-View: TypeAlias = Callable[[Any], Array]
-"""From some rows of a table to points, among which distance is free of the columns' units."""
-Coordinates: TypeAlias = Callable[[Array], Array]
-"""From the positions of rows to their points."""
-
 MAX_COPIES = 30  # more rows than this in one spot are a cluster of the data
-N_PROBES = 256
 STEPS, N_OCTAVES = 4, 20  # the radii tried: this many in each halving, down from the largest
 LARGEST_RADIUS = 0.5 / np.sqrt(2)  # in typical distances between rows
 MIN_ODDS, MIN_SHARE = 1.5, 0.1  # of isolated rows: to rows of the opposite kind, among rows with neighbours
 MAX_CHANCE = 0.4  # rows with neighbours in the shuffled table, for each in the table
 MIN_EVIDENCE = 10  # in bits: each isolated set of rows gives one for each doubling that it stays so
-MIN_MEASUREMENTS = 3  # fewer columns do not tell samples apart without the others
+MIN_Z = 3.5  # of the steps in distance and in the share of neighbours of the same class
+MIN_FULLNESS = 0.7  # the dimension that the nearest rows fill, over that of the farther ones
+MIN_DIMENSION = 2.5  # on a curve or in a plane, the turns of a class make such steps too
 MAX_EXACT_ROWS, LEAF_ROWS, MAX_TREES = 4096, 256, 8
-LEVEL_WIDTH, SKETCH_WIDTH = 8, 64
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """Two rows are linked if they are within ``radius``, each among the other's ``count`` nearest, and share
+    their entry in ``kinds``. No set grows past ``most`` rows."""
+
+    radius: float
+    count: int
+    kinds: Array
+    most: int
 
 
 def replicate_ids(X: Any, is_text: Array, duplicates: Array, codes: Array) -> Array:
@@ -39,106 +46,46 @@ def replicate_ids(X: Any, is_text: Array, duplicates: Array, codes: Array) -> Ar
     ``codes`` are the classes. Close rows that make up most of a class are that class, and are not joined.
     """
     rows = np.sort(np.unique(duplicates, return_index=True)[1])
-    sets, most = np.arange(len(rows)), min(MAX_COPIES, isqrt(2 * len(rows)))
-    for view in _views(X, is_text, rows) if len(rows) > 3 else ():
-        if radius := _replicate_radius(X, view, rows, codes[rows], most):
-            sets = _sets_within(X, view, rows, sets, radius, most)
+    sets, most, codes = np.arange(len(rows)), min(MAX_COPIES, isqrt(2 * len(rows))), codes[rows]
+    for view in views(X, is_text, rows) if len(rows) > 3 else ():
+        found = nearest(X, view, rows, draw_probes(len(rows)), most + 1)
+        if radius := _isolating_radius(X, view, rows, found, codes, most):
+            sets = _sets_within(X, view, rows, sets, Reach(radius, most, np.zeros_like(codes), most))
+        if reach := _mingled_reach(found, codes, most):
+            sets = _sets_within(X, view, rows, sets, reach)
     return sets[np.argsort(duplicates[rows])][duplicates]
 
 
-def _views(X: Any, is_text: Array, distinct: Array) -> Iterator[View]:
-    """Ways to measure the distance between rows.
+def _mingled_reach(found: Neighbours, codes: Array, most: int) -> Reach | None:
+    """How far replicates reach, if the nearest rows differ by noise and share their class more than the next.
 
-    One takes all columns, in standard deviations. Another, for tables with long tails or categories,
-    takes the measurements alone with their tails drawn in: replicates may differ in a batch or a wild cell.
+    A rank times the step in log distance after it has one mean at all ranks, the inverse of the dimension.
+    Noise is alike in all rows and fills all dimensions, whereas real clusters, tight here and loose there,
+    seem to have fewer at short range than at long.
     """
-    rng = np.random.default_rng(0)
-    if sparse.issparse(X):
-        largest = abs(X).max(axis=0).toarray().ravel()
-        sketch = rng.normal(size=(X.shape[1], SKETCH_WIDTH)) / np.where(largest > 0, largest, 1)[:, None]
-        yield lambda block: _finite(block @ sketch)
-        return
-    low, high, mean, sd = _column_summary(X)
-    probes = X[distinct[_probes(len(distinct))]].astype(np.float64, copy=False)
-    is_flag = ~((probes > low) & (probes < high)).any(axis=0)
-    # A flag counts 1 when it differs, however rare it is, or the rows of a rare level would seem close.
-    scale = np.where((high > low) & ~is_text, np.where(is_flag, high - low, sd), np.inf)
-    levels = rng.normal(size=(int(high[is_text].max(initial=0)) + 1, LEVEL_WIDTH)) / np.sqrt(LEVEL_WIDTH)
-
-    def standardised(block: Array) -> Array:
-        places = levels[block[:, is_text].astype(np.intp)].reshape(len(block), -1)
-        points = block - mean
-        points /= scale
-        return np.hstack([_finite(points), places]) if places.size else _finite(points)
-
-    has_tails = (np.maximum(high - mean, mean - low) > min(6, 0.7 * np.sqrt(len(X))) * scale).any()
-    if has_tails or is_text.any() or is_flag.any():
-        yield from _measurements_view(probes, ~is_text & ~is_flag)
-    yield standardised
+    logs = np.log(np.maximum(found.distances, 1e-9 * found.typical))
+    steps = np.diff(logs, axis=1) * np.arange(1, most + 1)
+    if most < 6 or np.mean(steps < 1e-7) > 0.25:  # on a grid, distances tie
+        return None
+    shares = steps / np.maximum(steps.mean(axis=1, keepdims=True), 1e-300)
+    means = shares.mean(axis=0)
+    peak = int(np.argmax(means[: 2 * most // 3]))
+    count = peak + int(np.argmax(np.r_[means[peak:-2], 0] <= (2 * np.median(means) + means[peak]) / 3)) or 1
+    agrees, far = codes[found.positions] == codes[found.probes, None], slice(count, None)
+    rises = shares[:, min(peak, count - 1) : count].mean(axis=1) - shares[:, far].mean(axis=1)
+    falls = agrees[:, : (count + 1) // 2].mean(axis=1) - agrees[:, count : 2 * count + 2].mean(axis=1)
+    low, middle = np.quantile(logs[:, 0], [0.1, 0.5])
+    dimension = 1 / max(np.median(steps[:, far].mean(axis=1)), 1e-9)
+    fullness = np.log(5) / max(middle - low, 1e-9) / dimension
+    is_class = 2 * (count + 1) > np.median(np.bincount(codes)[codes])
+    if is_class or dimension < MIN_DIMENSION or fullness < MIN_FULLNESS or min(_z(rises), _z(falls)) < MIN_Z:
+        return None
+    radius = float(np.quantile(found.distances[:, count - 1], 0.95))
+    return Reach(radius, count + 1, codes, min(most, 3 * (count + 1)))
 
 
-def _measurements_view(probes: Array, is_candidate: Array) -> Iterator[View]:
-    ordered = np.sort(probes, axis=0)
-    n_values = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0) + 1
-    measured = np.flatnonzero(is_candidate & (2 * n_values > len(probes)))
-    if len(measured) >= MIN_MEASUREMENTS:
-        ordered = ordered[:, measured]
-        ranks = np.outer([0.05, 0.5, 0.95], np.count_nonzero(np.isfinite(ordered), axis=0) - 1)
-        lower, median, upper = np.take_along_axis(ordered, np.rint(ranks).astype(np.intp), axis=0)
-        yield lambda block: _finite(np.arcsinh((block[:, measured] - median) * (3 / (upper - lower))))
-
-
-def _finite(points: Array) -> Array:
-    """Gaps moved to the middle of their columns."""
-    np.copyto(points, 0.0, where=~np.isfinite(points))
-    return points
-
-
-def _column_summary(X: Array) -> tuple[Array, Array, Array, Array]:
-    """Each column's least and greatest value, mean and standard deviation, with no regard to its gaps."""
-    blocks = row_blocks(*X.shape)
-    low, high = np.full(X.shape[1], np.inf), np.full(X.shape[1], -np.inf)
-    for rows in blocks:
-        block = X[rows] if (finite := np.isfinite(X[rows])).all() else np.where(finite, X[rows], np.nan)
-        low, high = np.fmin(low, np.fmin.reduce(block)), np.fmax(high, np.fmax.reduce(block))
-    low, high = _finite(low), _finite(high)
-    width = np.where(high > low, high - low, 1)
-    count, total, squares = np.zeros((3, X.shape[1]))
-    for rows in blocks:
-        block = X[rows] - low
-        block /= width
-        count += np.isfinite(block).sum(axis=0)
-        total += _finite(block).sum(axis=0)
-        squares += np.einsum("ij,ij->j", block, block)
-    mean, mean_square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
-    return low, high, low + width * mean, width * np.sqrt(np.maximum(mean_square - mean**2, 0))
-
-
-def _probes(n_rows: int) -> Array:
-    return np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, N_PROBES), replace=False))
-
-
-def _squared_distances(first: Array, second: Array) -> Array:
-    squares = first @ second.T
-    squares *= -2
-    squares += np.einsum("ij,ij->i", first, first)[:, None]
-    squares += np.einsum("ij,ij->i", second, second)
-    return squares
-
-
-def _nearest(coordinates: Coordinates, rows: Array, count: int) -> tuple[Array, float]:
-    """Each probe's squared distances to its nearest rows, as far as they matter, and the typical distance."""
-    probes = _probes(len(rows))
-    points, others = coordinates(rows[probes]), np.delete(rows, probes)
-    nearest = _squared_distances(points, points)
-    typical = float(np.sqrt(max(np.median(nearest[::4]), 1e-300)))
-    np.fill_diagonal(nearest, np.inf)
-    nearest = np.partition(nearest, count - 1)[:, :count]
-    for block in row_blocks(len(others), max(points.shape), min_rows=N_PROBES):
-        squares = _squared_distances(points, coordinates(others[block]))
-        closer = squares.min(axis=1) < np.minimum((2 * LARGEST_RADIUS * typical) ** 2, nearest[:, -1])
-        nearest[closer] = np.partition(np.hstack([nearest[closer], squares[closer]]), count - 1)[:, :count]
-    return nearest, typical
+def _z(values: Array) -> float:
+    return float(values.mean() * np.sqrt(len(values)) / max(values.std(), 1e-9))
 
 
 def _shuffled(block: Any) -> Any:
@@ -151,14 +98,18 @@ def _shuffled(block: Any) -> Any:
     return sparse.csr_array((cells.data, (rows, cells.col)), block.shape)
 
 
-def _replicate_radius(X: Any, view: View, rows: Array, codes: Array, most: int) -> float | None:
-    """The distance within which rows are replicates, or None if the table shows none."""
-    probes = _probes(len(rows))
-    nearest, typical = _nearest(lambda some: view(X[some]), rows, most + 1)
+def _isolating_radius(
+    X: Any, view: View, rows: Array, found: Neighbours, codes: Array, most: int
+) -> float | None:
+    """A radius within which many rows have a few neighbours, and no more up to twice as far, if there is one.
+
+    On any curve or surface, a row is at least as likely to have neighbours between r and 2r as within r.
+    """
+    probes, typical = found.probes, found.typical
     radii = LARGEST_RADIUS * typical * 2 ** (np.arange(-STEPS * N_OCTAVES, STEPS + 1) / STEPS)
 
     # For each probe, the number of neighbours within each radius, and within twice that.
-    bins = np.searchsorted(radii**2, nearest) + (len(radii) + 1) * np.arange(len(probes))[:, None]
+    bins = np.searchsorted(radii, found.distances) + (len(radii) + 1) * np.arange(len(probes))[:, None]
     counts = np.bincount(bins.ravel(), minlength=len(probes) * (len(radii) + 1)).reshape(len(probes), -1)
     counts = np.cumsum(counts[:, :-1], axis=1)
     radii, within, within_twice = radii[:-STEPS], counts[:, :-STEPS], counts[:, STEPS:]
@@ -174,8 +125,8 @@ def _replicate_radius(X: Any, view: View, rows: Array, codes: Array, most: int) 
     if evidence[plausible].sum() < MIN_EVIDENCE:
         return None
     # Levels of a category isolate sets of rows too, but then rows are as close with the columns shuffled.
-    by_chance = np.sort(_nearest(lambda some: view(_shuffled(X[some])), rows, 1)[0].ravel())
-    plausible &= np.searchsorted(by_chance, radii**2) < MAX_CHANCE * (within > 0).sum(axis=0)
+    by_chance = np.sort(nearest(X, lambda block: view(_shuffled(block)), rows, probes, 1).distances.ravel())
+    plausible &= np.searchsorted(by_chance, radii) < MAX_CHANCE * (within > 0).sum(axis=0)
     if evidence[plausible].sum() < MIN_EVIDENCE:
         return None
     merit = np.where(plausible, isolated - against, 0)
@@ -184,41 +135,48 @@ def _replicate_radius(X: Any, view: View, rows: Array, codes: Array, most: int) 
     return float(np.sqrt(2) * radii[best[max(len(best) // 2, len(best) - 2 * STEPS)]])
 
 
-def _sets_within(X: Any, view: View, rows: Array, sets: Array, radius: float, most: int) -> Array:
-    """The sets joined by steps within the radius, as far as they then hold at most ``most`` rows.
+def _sets_within(X: Any, view: View, rows: Array, sets: Array, reach: Reach) -> Array:
+    """The sets joined through the links of that reach.
 
     Many rows are compared only within the leaves of random trees, until a further tree finds nothing new.
     """
     rng = np.random.default_rng(0)
     if len(rows) <= MAX_EXACT_ROWS:
-        return _joined(sets, *_close_pairs(view(X[rows]), np.arange(len(rows)), radius, most), most)
+        return _joined(sets, *_close_pairs(view(X[rows]), np.arange(len(rows)), reach), reach.most)
     width = view(X[rows[:1]]).shape[1]
     for _ in range(MAX_TREES):
         directions = rng.normal(size=(width, int(np.ceil(np.log2(len(rows) / LEAF_ROWS)))))
-        heights = np.vstack([view(X[rows[block]]) @ directions for block in row_blocks(len(rows), width)])
+        heights = np.vstack(
+            [
+                np.nan_to_num(view(X[rows[block]]), posinf=0, neginf=0) @ directions
+                for block in row_blocks(len(rows), width)
+            ]
+        )
         leaves = [np.arange(len(rows))]
         for height in heights.T:
             leaves = [half for leaf in leaves for half in np.array_split(leaf[np.argsort(height[leaf])], 2)]
-        pairs = [_close_pairs(view(X[rows[leaf]]), leaf, radius, most) for leaf in leaves]
+        pairs = [_close_pairs(view(X[rows[leaf]]), leaf, reach) for leaf in leaves]
         first, second, squares = map(np.concatenate, zip(*pairs, strict=True))
-        before, sets = sets, _joined(sets, first, second, squares, most)
+        before, sets = sets, _joined(sets, first, second, squares, reach.most)
         if sets.max() == before.max():
             break
     return sets
 
 
-def _close_pairs(points: Array, positions: Array, radius: float, most: int) -> tuple[Array, Array, Array]:
-    """Both positions and the squared distance of each pair within the radius, up to ``most`` for a point."""
-    pairs = []
+def _close_pairs(points: Array, positions: Array, reach: Reach) -> tuple[Array, Array, Array]:
+    """Both positions and the squared distance of each linked pair."""
+    pairs, limits = [], np.full(len(points), reach.radius**2)
     for block in row_blocks(len(points), len(points)):
-        squares = _squared_distances(points[block], points)
-        is_close = squares <= radius**2
-        if len(crowded := np.flatnonzero(is_close.sum(axis=1) > most)):
-            is_close[crowded] = squares[crowded] < np.partition(squares[crowded], most)[:, most, None]
-        first, second = np.nonzero(is_close)
-        pairs.append((positions[block][first], positions[second], np.maximum(squares[first, second], 0)))
+        squares = squared_distances(points[block], points)
+        if len(crowded := np.flatnonzero((squares <= reach.radius**2).sum(axis=1) > reach.count + 1)):
+            limits[block][crowded] = np.partition(squares[crowded], reach.count)[:, reach.count]
+        first, second = np.nonzero(squares <= limits[block, None])
+        pairs.append((first + block.start, second, np.maximum(squares[first, second], 0)))
     first, second, squares = map(np.concatenate, zip(*pairs, strict=True))
-    return first[first < second], second[first < second], squares[first < second]
+    is_mutual = (first < second) & (squares <= limits[second] * (1 + 1e-9) + 1e-12)
+    first, second = positions[first], positions[second]
+    linked = is_mutual & (reach.kinds[first] == reach.kinds[second])
+    return first[linked], second[linked], squares[linked]
 
 
 def _joined(sets: Array, first: Array, second: Array, squares: Array, most: int) -> Array:

@@ -14,7 +14,7 @@ from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.related import RelatedRows, by_first_row, related_rows
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_count, encode_labels
+from bayesreduce.core.validation import check_count, check_same_index, encode_labels
 
 Split = tuple[Array, Array]
 """The positions of the training rows and of the test rows."""
@@ -63,6 +63,7 @@ class HonestKFold(BaseCrossValidator):
         return min(self.n_splits, n_groups) * self.n_repeats
 
     def _related(self, X: Any, y: Any, groups: Any) -> tuple[Array, RelatedRows]:
+        check_same_index(X, y=y, groups=groups)
         X = indexable_table(X)
         n_rows = X.shape[0]
         codes = np.zeros(n_rows, np.intp) if y is None else encode_labels(check_labels(y, n_rows))[1]
@@ -85,11 +86,11 @@ def check_labels(y: Any, n_rows: int) -> Array:
     return labels
 
 
-def check_groups(groups: Any, n_rows: int) -> Array:
+def check_groups(groups: Any, n_rows: int, name: str = "groups") -> Array:
     """Group labels of any type as the numbers ``0, 1, ...``."""
     labels = np.asarray(groups)
     if labels.shape != (n_rows,):
-        raise ValueError(f"groups has shape {labels.shape}; it needs one label a row, ({n_rows},).")
+        raise ValueError(f"{name} has shape {labels.shape}; it needs one label a row, ({n_rows},).")
     return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
 
 

@@ -8,22 +8,32 @@ from bayesreduce.core.related import by_first_row
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.metrics import placements
 
-CRITICAL_Z = float(ndtri(0.95) * np.sqrt(2))
-"""One-sided, at 5%. Two rows in different folds each help to predict the other, so their chance agreement
-counts twice, which can double the variance that holds for posteriors from a separate sample."""
 MOSTLY = 0.8
 
 
-def association_z(posteriors: Array, codes: Array, groups: Array, copies: Array) -> float:
+def critical_z(n_fits: int) -> float:
+    """The `association_z` that is significant, one-sided at 5%.
+
+    Two rows in different folds each help to predict the other, so their chance agreement counts twice, which
+    can double the variance that holds for the posteriors of a single fit.
+    """
+    return float(ndtri(0.95) * np.sqrt(min(n_fits, 2)))
+
+
+def association_z(
+    posteriors: Array, codes: Array, groups: Array, copies: Array, strata: Array | None = None
+) -> float:
     """By how many standard deviations the true classes rank higher in the posteriors than by chance.
 
     Chance exchanges the labels of whole groups, and those of the rows within each group; copies count as one
     row. The mean and variance under those permutations are exact (Hoeffding 1951). For independent rows of
-    two classes, this is the test of Mann and Whitney.
+    two classes, this is the test of Mann and Whitney. With ``strata``, rows are ranked within their own.
     """
+    if strata is not None:
+        groups = _cells(groups, strata)
     units = _cells(groups, copies, codes)
     first = np.unique(units, return_index=True)[1]
-    ranks = np.column_stack([placements(column, np.ones(len(codes))) for column in posteriors.T])
+    ranks = np.column_stack([placements(column, np.ones(len(codes)), strata) for column in posteriors.T])
     ranks, codes, groups = _means(ranks - 0.5, units), codes[first], by_first_row(groups[first])
     # Each class counts by the root of its size, so that neither rare nor common ones drown the rest.
     ranks /= np.sqrt(np.maximum(np.bincount(codes, minlength=ranks.shape[1]), 1))
@@ -34,9 +44,13 @@ def association_z(posteriors: Array, codes: Array, groups: Array, copies: Array)
     spreads = (shares * deviations**2).sum(axis=1) - (shares * deviations).sum(axis=1) ** 2
     total, variance = deviations[truth].sum(), spreads @ (sizes / np.maximum(sizes - 1, 1))[groups]
 
-    A, C = (group_ranks - group_ranks.mean(axis=0)) * sizes.mean(), group_shares - group_shares.mean(axis=0)
-    total += np.sum(A * C)
-    variance += np.sum((A.T @ A) * (C.T @ C)) / max(len(sizes) - 1, 1)
+    homes = np.zeros_like(sizes)
+    homes[groups] = 0 if strata is None else strata[first]
+    for home in np.unique(homes):
+        A, C = group_ranks[homes == home], group_shares[homes == home]
+        A, C = (A - A.mean(axis=0)) * sizes[homes == home].mean(), C - C.mean(axis=0)
+        total += np.sum(A * C)
+        variance += np.sum((A.T @ A) * (C.T @ C)) / max(len(A) - 1, 1)
     return float(total / np.sqrt(variance)) if variance > 1e-20 else 0.0
 
 

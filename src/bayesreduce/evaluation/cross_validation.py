@@ -1,5 +1,6 @@
 """The honest error: an outer loop around everything that a fit chooses."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from bayesreduce.core.blocks import indexable_table, take_rows
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.progress import progress_reporter
-from bayesreduce.core.related import USUAL_FOLDS, RelatedRows, related_rows
+from bayesreduce.core.related import USUAL_FOLDS, RelatedRows, join_groups, related_rows
 from bayesreduce.core.routing import final_step
 from bayesreduce.core.seeds import draw_seed, generator
 from bayesreduce.core.splits import (
@@ -28,10 +29,11 @@ from bayesreduce.core.splits import (
 )
 from bayesreduce.core.threads import job_stream
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_count, encode_labels, frequency_weights
+from bayesreduce.core.validation import check_count, check_same_index, encode_labels, frequency_weights
 from bayesreduce.evaluation.chance import permuted_labels
 from bayesreduce.evaluation.folds import Study, run_fold
 from bayesreduce.evaluation.result import CrossValidatedError, gather, mean_auc, repeats_of
+from bayesreduce.evaluation.twins import ADVICE, Retrial, twins_behind
 
 N_LANDMARKS = 500
 MAX_COUNTED_ROWS = 200_000  # a table of counts is written out as at most about this many rows
@@ -52,6 +54,7 @@ def cross_validated_error(
     repeats: int = 1,
     permutations: int = 0,
     ordered: bool = False,
+    batches: Any = None,
 ) -> CrossValidatedError:
     """Refit the whole model on each fold, and gather what it does on the rows left out.
 
@@ -73,11 +76,13 @@ def cross_validated_error(
     sample_weight : frequencies, optional
         They count in the fits and in every metric. Rows of weight 0 take no part.
     repeats : int
-        How many times the folds are drawn.
+        How many times the folds are drawn. Folds that would be the same each time are refused.
     permutations : int
         How many times to redo everything with permuted labels, for ``p_value``. The statistic is the AUC.
     ordered : bool
         Whether the rows are in time order. The folds are then contiguous blocks.
+    batches : one label a row, optional
+        Plates, sites or runs. They are held out whole, and the AUC and the verdict compare rows within them.
 
     Examples
     --------
@@ -87,27 +92,47 @@ def cross_validated_error(
     >>> result.mean < 0.08, result.beats_chance, result.posteriors.shape
     (True, True, (150, 3))
     """
+    check_same_index(X, y=y, groups=groups, sample_weight=sample_weight, batches=batches)
     check_count(repeats, "repeats")
+    if ordered and repeats > 1:
+        raise ValueError(
+            "ordered=True cuts the rows in one way only, so there is nothing for repeats to vary."
+        )
     if permutations != 0:
         check_count(permutations, "permutations", "0")
     n_folds = check_n_folds(cv, "cv") if isinstance(cv, Real) else None
     cv = KFold(n_folds) if ordered and n_folds else list(cv) if isinstance(cv, Iterator) else cv
     rng, report = generator(random_state), progress_reporter(verbose)
     given = study = _study(model, X, y, groups, sample_weight)
+    if batches is not None:
+        given = study = _in_batches(study, batches)
     related = related_rows(study.X, study.codes, study.groups, study.weights, n_folds or USUAL_FOLDS)
     copies = np.ones(len(study.codes), np.intp)
-    if isinstance(cv, Real) and groups is None:
+    if isinstance(cv, Real) and study.groups is None:
         copies = _counted_copies(study.weights, related)
         if copies.max() > 1:
             study = _written_out(study, copies)
             related = related_rows(study.X, study.codes, None, study.weights)
 
     splits = _splits(study, related, cv, repeats, rng)
+    if repeats > 1 and not isinstance(cv, Real) and _are_repeated(splits, repeats):
+        raise ValueError(
+            "cv gives the same splits each time, so there is nothing for repeats to vary. Give a number "
+            "of folds, or a splitter that repeats by itself."
+        )
     outputs = _results(partial(run_fold, model, study), splits, n_jobs, partial(report, "cross-validation"))
     result = gather(outputs, study, related, ordered)
+    if result.beats_chance:
+        refit = partial(run_fold, model, study, explain=False)
+        run = partial(_results, refit, n_jobs=n_jobs, report=partial(report, "twins"))
+        first = repeats_of(outputs, len(study.codes))[0]
+        n_splits = int(np.searchsorted(np.cumsum([len(test) for _, test in splits]), len(first.rows))) + 1
+        if twins := twins_behind(Retrial(study, splits[:n_splits], first, result.strata, run), related):
+            warnings.warn(ADVICE[twins], stacklevel=3)
+            result = gather(outputs, study, related, ordered, twins)
     if permutations:
-        observed = mean_auc(repeats_of(outputs, len(study.codes)), study)[0]
-        by_chance = partial(_permuted_auc, model, study, related, cv, repeats, ordered)
+        observed = mean_auc(repeats_of(outputs, len(study.codes)), study, result.strata)[0]
+        by_chance = partial(_permuted_auc, model, study, related, cv, repeats, ordered, result.strata)
         seeds = [draw_seed(rng) for _ in range(permutations)]
         areas = np.array(_results(by_chance, seeds, n_jobs, partial(report, "permutations")))
         result = replace(result, p_value=(1 + int(np.sum(~(areas < observed - 1e-12)))) / (1 + permutations))
@@ -126,6 +151,12 @@ def _study(model: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Study
         raise ValueError(f"{type(last).__name__} takes no sample_weight, so weights must be whole numbers.")
     groups = None if groups is None else check_groups(groups, len(codes))
     return Study(X, classes, codes, weights, groups, _landmarks(codes, weights))
+
+
+def _in_batches(study: Study, batches: Any) -> Study:
+    batches = check_groups(batches, len(study.codes), "batches")
+    subjects = np.arange(len(batches)) if study.groups is None else study.groups
+    return replace(study, groups=join_groups(batches, subjects), batches=batches, subjects=subjects)
 
 
 def _landmarks(codes: Array, weights: Array) -> Array:
@@ -149,7 +180,7 @@ def _written_out(study: Study, copies: Array) -> Study:
 
 def _of_first_copies(result: CrossValidatedError, copies: Array) -> CrossValidatedError:
     first = np.cumsum(copies) - copies
-    by_row = ("posteriors", "scores", "predictions", "labels", "groups", "folds", "sample_names")
+    by_row = ("posteriors", "scores", "predictions", "labels", "groups", "folds", "strata", "sample_names")
     changes = {name: values[first] for name in by_row if (values := getattr(result, name)) is not None}
     if result.posteriors_by_repeat is not None:
         changes["posteriors_by_repeat"] = result.posteriors_by_repeat[:, first]
@@ -175,6 +206,11 @@ def _splits(
     return splits
 
 
+def _are_repeated(splits: list[Split], repeats: int) -> bool:
+    later = splits[len(splits) // repeats :]
+    return all(np.array_equal(one[1], other[1]) for one, other in zip(splits, later, strict=False))
+
+
 def _results(
     function: Callable[[Any], Any], items: list[Any], n_jobs: int | None, report: Callable[[int, int], None]
 ) -> list[Any]:
@@ -186,7 +222,14 @@ def _results(
 
 
 def _permuted_auc(
-    model: Any, study: Study, related: RelatedRows, cv: Any, repeats: int, ordered: bool, seed: int
+    model: Any,
+    study: Study,
+    related: RelatedRows,
+    cv: Any,
+    repeats: int,
+    ordered: bool,
+    strata: Array | None,
+    seed: int,
 ) -> float:
     """The AUC of the whole procedure on permuted labels, or NaN, which counts against the model."""
     rng, used, codes = np.random.default_rng(seed), study.weights > 0, study.codes.copy()
@@ -200,5 +243,5 @@ def _permuted_auc(
     if any(len(np.unique(codes[train])) < 2 for train, _ in splits):
         return np.nan
     return mean_auc(
-        repeats_of([run_fold(model, study, split, False) for split in splits], len(codes)), study
+        repeats_of([run_fold(model, study, split, False) for split in splits], len(codes)), study, strata
     )[0]

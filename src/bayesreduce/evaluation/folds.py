@@ -20,7 +20,10 @@ MAX_AXES = 128  # a wider output is a table of features, and no picture
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A labelled table. ``groups`` are the user's, and ``landmarks`` the rows on which fits are compared."""
+    """A labelled table. ``groups`` are the user's, and ``landmarks`` the rows on which fits are compared.
+
+    With ``batches``, the groups join them with the ``subjects``, which are single rows if none were given.
+    """
 
     X: Any
     classes: Array
@@ -28,6 +31,8 @@ class Study:
     weights: Array
     groups: Array | None
     landmarks: Array
+    batches: Array | None = None
+    subjects: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,35 +10,61 @@ STRETCH = 1.3
 """Wilson's interval is stretched by this much, as folds share training rows and train on fewer than all."""
 
 
-def placements(values: Array, weights: Array) -> Array:
-    """For each value, the share of the weight that lies on smaller ones; ties count half."""
+def stretch_for(codes: Array, groups: Array, n_fits: int) -> float:
+    """How much to stretch the intervals of these tested rows. A single fit on other rows needs none.
+
+    With few groups in a class, a fold's loss of one of them makes its model much worse than the final one.
+    """
+    if n_fits == 1:
+        return 1.0
+    each = len(np.unique(groups * (codes.max() + 1) + codes)) / len(np.unique(codes))
+    return STRETCH * each / max(each - 1, 1)
+
+
+def placements(values: Array, weights: Array, strata: Array | None = None) -> Array:
+    """For each value, the share of its stratum's weight that lies on smaller ones; ties count half."""
     levels = np.unique(values, return_inverse=True)[1]
-    masses = np.bincount(levels, weights)
-    return (np.cumsum(masses) - masses / 2)[levels] / masses.sum()
+    if strata is None:
+        masses = np.bincount(levels, weights)
+        return (np.cumsum(masses) - masses / 2)[levels] / masses.sum()
+    totals = np.bincount(strata, weights)
+    below = placements(strata * len(values) + levels, weights) * totals.sum()
+    return (below - (np.cumsum(totals) - totals)[strata]) / np.where(totals > 0, totals, np.inf)[strata]
 
 
-def auc_and_influence(posteriors: Array, codes: Array, weights: Array) -> tuple[float, Array]:
+def compared_weights(inside: Array, weights: Array, strata: Array | None) -> tuple[Array, Array]:
+    """The rows' weights in a class and in the rest.
+
+    Each stratum counts by its pairs over its rows, as in van Elteren's test, so one of a single class is 0.
+    """
+    own, rest = weights * inside, weights * ~inside
+    if strata is None:
+        return own, rest
+    shares = np.bincount(strata, own)[strata] / np.bincount(strata, weights)[strata]
+    return own * (1 - shares), rest * shares
+
+
+def auc_and_influence(
+    posteriors: Array, codes: Array, weights: Array, strata: Array | None = None
+) -> tuple[float, Array]:
     """The mean area under the ROC curves of each class against the rest, and each row's effect on it.
 
-    Classes without rows are left out. The squares of the effects sum to DeLong's variance.
+    Rows are compared within ``strata``, and classes that have none to be compared with are left out. The
+    squares of the effects sum to DeLong's variance.
 
     >>> auc_and_influence(np.array([[0.9, 0.1], [0.6, 0.4], [0.7, 0.3]]), np.array([0, 0, 1]), np.ones(3))[0]
     0.5
     """
-    present = np.unique(codes)
-    if len(present) < 2:
-        return np.nan, np.zeros(len(codes))
-    areas, influence = [], np.zeros(len(codes))
+    present, areas, influence = np.unique(codes), [], np.zeros(len(codes))
     for code in present[1:] if posteriors.shape[1] == 2 else present:
-        inside = codes == code
-        own, rest = weights * inside, weights * ~inside
-        above_rest, below_own = (
-            placements(posteriors[:, code], rest),
-            1 - placements(posteriors[:, code], own),
-        )
+        own, rest = compared_weights(codes == code, weights, strata)
+        if not (own.any() and rest.any()):
+            continue
+        above_rest = placements(posteriors[:, code], rest, strata)
+        below_own = 1 - placements(posteriors[:, code], own, strata)
         areas.append(area := own @ above_rest / own.sum())
         influence += own * (above_rest - area) / own.sum() + rest * (below_own - area) / rest.sum()
-    return float(np.mean(areas)), influence / len(areas)
+    return (float(np.mean(areas)), influence / len(areas)) if areas else (np.nan, influence)
 
 
 def log_loss(posteriors: Array, codes: Array, weights: Array) -> float:
@@ -48,15 +74,19 @@ def log_loss(posteriors: Array, codes: Array, weights: Array) -> float:
     return float(-np.average(np.log(of_truth), weights=weights))
 
 
-def share_interval(share: float, hits: Array, trials: Array, groups: Array) -> tuple[float, float]:
+def share_interval(
+    share: float, hits: Array, trials: Array, groups: Array, stretch: float = STRETCH
+) -> tuple[float, float]:
     """A 95% interval for a share, from each row's weight of trials and of hits among them."""
     if not trials.any():
         return np.nan, np.nan
     influence = (hits - trials * hits.sum() / trials.sum()) / trials.sum()
-    return effective_interval(share, influence, trials, groups)
+    return effective_interval(share, influence, trials, groups, stretch)
 
 
-def effective_interval(value: float, influence: Array, trials: Array, groups: Array) -> tuple[float, float]:
+def effective_interval(
+    value: float, influence: Array, trials: Array, groups: Array, stretch: float = STRETCH
+) -> tuple[float, float]:
     """Wilson's interval at the number of independent trials that would give the variance between groups.
 
     That number is at most the sum of ``trials``. Where nothing varies, each group counts as one trial.
@@ -73,5 +103,5 @@ def effective_interval(value: float, influence: Array, trials: Array, groups: Ar
             n = max(n * (Z / stdtrit(n_groups - 1, 0.975)) ** 2, min(n, sizes.sum() ** 2 / (sizes @ sizes)))
     centre = (value + Z**2 / (2 * n)) / (1 + Z**2 / n)
     half = Z * np.sqrt(max(spread, 0) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
-    low, high = np.clip(value + STRETCH * (centre - value + np.array([-half, half])), 0, 1)
+    low, high = np.clip(value + stretch * (centre - value + np.array([-half, half])), 0, 1)
     return float(min(low, value)), float(max(high, value))

@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreduce.core.related import RelatedRows
+from bayesreduce.core.related import RelatedRows, join_groups
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.axes import aligned, axis_shares
-from bayesreduce.evaluation.chance import CRITICAL_Z, association_z
+from bayesreduce.evaluation.chance import association_z, critical_z
 from bayesreduce.evaluation.features import feature_table, highest_classes
 from bayesreduce.evaluation.folds import FoldOutput, Study
-from bayesreduce.evaluation.metrics import auc_and_influence, effective_interval, log_loss, share_interval
+from bayesreduce.evaluation.metrics import (
+    auc_and_influence,
+    effective_interval,
+    log_loss,
+    share_interval,
+    stretch_for,
+)
+from bayesreduce.evaluation.strata import strata_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +41,9 @@ class CrossValidatedError:
     log_loss : None if the model gives no posteriors
     beats_chance : bool
         Whether the held-out posteriors rank the true classes higher than chance would, at the 5% level.
+    twins : {"replicates", "interpolated"} or None
+        What the result rests on, if it falls to chance without each test row's few nearest rows, or without
+        the rows that lie between two others, as SMOTE's do. ``beats_chance`` is then False.
     p_value : the permutation test's, or None without permutations
     per_class : DataFrame
         ``n``, ``sensitivity``, ``specificity`` and ``precision``, the last three with their intervals' ends
@@ -53,6 +63,8 @@ class CrossValidatedError:
     labels, weights, groups, folds : arrays by row
         The true class, the frequency (None if none were given), the number of the hold-out group, and the
         first fold that tested the row (-1 if none did).
+    strata : array by row, or None
+        The batches, groups or folds within which the AUC and the verdict compare rows; None if they pool all.
     sample_names, column_names : a DataFrame's index and columns, or None
     """
 
@@ -80,6 +92,8 @@ class CrossValidatedError:
     folds: Array
     sample_names: Any
     column_names: Any
+    strata: Array | None = None
+    twins: str | None = None
 
     @property
     def std(self) -> float:
@@ -91,6 +105,10 @@ class CrossValidatedError:
     def __repr__(self) -> str:
         auc = "" if self.auc is None else f", AUC {self.auc:.3f}"
         verdict = "" if self.beats_chance else ", no better than chance"
+        verdict += {
+            "replicates": " without twins: give groups",
+            "interpolated": " without interpolated rows",
+        }.get(self.twins or "", "")
         low, high = self.interval
         return f"CrossValidatedError({self.mean:.1%}, 95% interval {low:.1%} to {high:.1%}{auc}{verdict})"
 
@@ -114,12 +132,13 @@ def _joined(folds: Sequence[FoldOutput]) -> FoldOutput:
     return FoldOutput(rows, predicted, support, folds[0].kind)
 
 
-def mean_auc(repeats: Sequence[FoldOutput], study: Study) -> tuple[float, Array]:
+def mean_auc(repeats: Sequence[FoldOutput], study: Study, strata: Array | None) -> tuple[float, Array]:
     """The mean of the repeats' AUC, and each row's effect on it."""
     areas, influence = [], np.zeros(len(study.codes))
     for repeat in repeats:
+        rows = repeat.rows
         area, effects = auc_and_influence(
-            repeat.support, study.codes[repeat.rows], study.weights[repeat.rows]
+            repeat.support, study.codes[rows], study.weights[rows], None if strata is None else strata[rows]
         )
         areas.append(area)
         influence[repeat.rows] += effects / len(repeats)
@@ -127,9 +146,9 @@ def mean_auc(repeats: Sequence[FoldOutput], study: Study) -> tuple[float, Array]
 
 
 def gather(
-    outputs: Sequence[FoldOutput], study: Study, related: RelatedRows, ordered: bool
+    outputs: Sequence[FoldOutput], study: Study, related: RelatedRows, ordered: bool, twins: str | None = None
 ) -> CrossValidatedError:
-    """The result for these folds, without a permutation test."""
+    """The result for these folds, without a permutation test. ``twins`` is what it was found to rest on."""
     codes, weights, classes, n_rows = study.codes, study.weights, study.classes, len(study.codes)
     repeats, kinds = repeats_of(outputs, n_rows), {output.kind for output in outputs}
     rows = [repeat.rows for repeat in repeats]
@@ -138,11 +157,22 @@ def gather(
     votes, trials = np.nan_to_num(votes), weights * tested
     support = _by_row([repeat.support for repeat in repeats], rows, n_rows)
 
+    folds = np.full(n_rows, -1)
+    for fold in reversed(range(len(outputs))):
+        folds[outputs[fold].rows] = fold
+    strata = strata_of(codes, folds, study.groups, study.batches)
+
     clusters, groups, copies = related.groups, related.groups, related.copies
     if ordered and study.groups is None:  # neighbours in time are not independent
         clusters = np.arange(n_rows) * N_STRETCHES // n_rows
         groups = copies = np.cumsum(np.r_[0, np.diff(codes) != 0])  # a run of one label counts as one row
-    beats_chance = association_z(support[tested], codes[tested], groups[tested], copies[tested]) > CRITICAL_Z
+    ranked = clusters
+    if strata is not None and study.subjects is not None:  # within batches, the subjects are what is counted
+        ranked = groups = join_groups(study.subjects, copies)
+    stretch = stretch_for(codes[tested], ranked[tested], len(outputs))
+    within = None if strata is None else strata[tested]
+    z = association_z(support[tested], codes[tested], groups[tested], copies[tested], within)
+    beats_chance = z > critical_z(len(outputs)) and twins is None
 
     confusions = np.array([_confusion(repeat, study) for repeat in repeats])
     error = float(np.mean([_error(repeat, study) for repeat in repeats]))
@@ -152,11 +182,12 @@ def gather(
 
     auc = auc_interval = None
     if "predictions" not in kinds:
-        auc, influence = mean_auc(repeats, study)
+        auc, influence = mean_auc(repeats, study, strata)
+        # One fit on a separate sample has DeLong's variance, unless the classes part fully and it is 0.
+        is_exact = len(outputs) == 1 and 0 < auc < 1 and influence.any()
+        pairs = trials * trials.sum() if is_exact else _rarer_side(codes, trials)
         auc_interval = (
-            effective_interval(auc, influence, _rarer_side(codes, trials), clusters)
-            if np.isfinite(auc)
-            else (auc, auc)
+            effective_interval(auc, influence, pairs, ranked, stretch) if np.isfinite(auc) else (auc, auc)
         )
     by_repeat = loss = None
     if kinds == {"posteriors"}:
@@ -164,23 +195,20 @@ def gather(
         loss = float(np.mean([log_loss(r.support, codes[r.rows], weights[r.rows]) for r in repeats]))
 
     scores, shares = _scores(outputs, study, related, beats_chance)
-    folds = np.full(n_rows, -1)
-    for fold in reversed(range(len(outputs))):
-        folds[outputs[fold].rows] = fold
     predictions = classes[votes.argmax(axis=1)]
     if not tested.all():
         predictions = predictions.astype(object)
         predictions[~tested] = None
     return CrossValidatedError(
         mean=error,
-        interval=share_interval(error, errors, trials, clusters),
+        interval=share_interval(error, errors, trials, clusters, stretch),
         balanced_error=float(1 - _mean_of_known(recalls.T).mean()),
         auc=auc,
         auc_interval=auc_interval,
         log_loss=loss,
         beats_chance=beats_chance,
         p_value=None,
-        per_class=_per_class(confusions, votes, trials, clusters, study),
+        per_class=_per_class(confusions, votes, trials, clusters, study, stretch),
         confusion=confusion.astype(np.int64) if (confusion == np.rint(confusion)).all() else confusion,
         features=_features(outputs, study),
         posteriors=None if by_repeat is None else support,
@@ -196,6 +224,8 @@ def gather(
         folds=folds,
         sample_names=getattr(study.X, "index", None),
         column_names=getattr(study.X, "columns", None),
+        strata=strata,
+        twins=twins,
     )
 
 
@@ -233,7 +263,7 @@ def _confusion(repeat: FoldOutput, study: Study) -> Array:
 
 
 def _per_class(
-    confusions: Array, votes: Array, trials: Array, clusters: Array, study: Study
+    confusions: Array, votes: Array, trials: Array, clusters: Array, study: Study, stretch: float
 ) -> "pd.DataFrame":
     import pandas as pd
 
@@ -254,7 +284,7 @@ def _per_class(
         }
         record = {"n": inside.sum()}
         for name, rate in rates.items():
-            low, high = share_interval(rate[code], *counts[name], clusters)
+            low, high = share_interval(rate[code], *counts[name], clusters, stretch)
             record |= {name: rate[code], f"{name}_low": low, f"{name}_high": high}
         records.append(record)
     return pd.DataFrame(records, index=pd.Index(study.classes, name="class"))

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bayesreduce.core.types import Array
-from bayesreduce.evaluation.metrics import auc_and_influence, placements, share_interval
+from bayesreduce.evaluation.metrics import auc_and_influence, compared_weights, placements, share_interval
 from bayesreduce.evaluation.positive import positive_code
 from bayesreduce.plots import points, style
 
@@ -47,16 +47,16 @@ def plot_roc(result: Any, *, positive: Any = None, ax: Axes | None = None) -> Ax
     >>> plot_roc(cross_validated_error(LinearBayes(), *datasets.load("wdbc"))).get_ylabel()
     'Sensitivity'
     """
-    from sklearn.metrics import roc_curve
-
     posteriors, codes, weights, _ = _held_out(result)
+    rows = np.nonzero(~np.isnan(result.posteriors_by_repeat[..., 0]))[1]
+    strata = None if result.strata is None else result.strata[rows]
     chosen = positive_code(result.classes, result.per_class["n"].to_numpy(), positive)
     shown = [code for code in np.unique(codes) if chosen in (None, code)]
     areas = {code: _mean_area(result, code) for code in shown}
     named = sorted(sorted(areas, key=areas.__getitem__)[: points.MOST_IN_LEGEND])
     ax, is_many = _unit_square(ax), len(result.classes) > points.MOST_IN_LEGEND
     for code in shown:
-        alarms, found, _ = roc_curve(codes == code, posteriors[:, code], sample_weight=weights)
+        alarms, found = _roc(posteriors[:, code], codes == code, weights, strata)
         corners = np.unique(np.linspace(0, len(found) - 1, _MOST_CORNERS).round().astype(int))
         if code not in named:
             ax.plot(alarms[corners], found[corners], color="0.8", linewidth=0.6, zorder=1.5)
@@ -71,10 +71,25 @@ def plot_roc(result: Any, *, positive: Any = None, ax: Axes | None = None) -> Ax
     ax.set(xlabel="False alarms (1 - specificity)", ylabel="Sensitivity")
     ax.legend(loc="lower right", fontsize="small", frameon=False)
     remarks = ["marks: the model's own decisions"]
+    if strata is not None:
+        remarks.append("curves: within batches")
     if len(named) < len(shown):
         remarks.append(f"in colour: the {len(named)} hardest of {len(shown)} classes")
     style.caption(ax, "Held-out rows" + style.chance(result), remarks)
     return ax
+
+
+def _roc(scores: Array, inside: Array, weights: Array, strata: Array | None) -> tuple[Array, Array]:
+    """False alarms and sensitivities. With strata, their curves are averaged at equal false alarms."""
+    from sklearn.metrics import roc_curve
+
+    if strata is None:
+        return roc_curve(inside, scores, sample_weight=weights)[:2]
+    own, rest = compared_weights(inside, weights, strata)
+    alarms = 1 - placements(scores, rest, strata)[own > 0]
+    order = np.argsort(alarms)
+    found = np.r_[0, np.cumsum(own[own > 0][order]) / own.sum()]
+    return np.r_[0, alarms[order].repeat(2), 1], found.repeat(2)
 
 
 def _mean_area(result: Any, code: int) -> float:
@@ -83,7 +98,11 @@ def _mean_area(result: Any, code: int) -> float:
     weights = np.ones(len(inside)) if result.weights is None else result.weights
     for own in result.posteriors_by_repeat[..., code]:
         rows = ~np.isnan(own)
-        areas.append(auc_and_influence(np.column_stack([-own, own])[rows], inside[rows], weights[rows])[0])
+        support, strata = (
+            np.column_stack([-own, own])[rows],
+            None if result.strata is None else result.strata[rows],
+        )
+        areas.append(auc_and_influence(support, inside[rows], weights[rows], strata)[0])
     return float(np.nanmean(areas))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from bayesreduce.classify import LinearBayes
+from bayesreduce.core.process import recorded_warnings
 from bayesreduce.core.progress import Progress
 from bayesreduce.core.words import counted, quoted
 from bayesreduce.evaluation import cross_validated_error
@@ -18,6 +19,7 @@ from bayesreduce.report.design import Design, Request, design_for
 from bayesreduce.report.directions import correlation, direction
 from bayesreduce.tabular import LabelledTable, TableModel
 
+_STAGES = {"permutations": "Permuting the labels", "twins": "Checking for twins"}
 _MOST_AXES = 4
 _NEGLIGIBLE = 0.025  # of the largest importance
 
@@ -94,7 +96,11 @@ class Analysis:
 
     def method(self) -> str:
         """How the errors were measured."""
-        return self.design.describe(self.estimate, len(self.table.labels))
+        text = self.design.describe(self.estimate, len(self.table.labels))
+        if self.estimate.strata is None:
+            return text
+        unit = "batch" if self.table.batch else "group" if self.design.n_groups else "fold"
+        return f"{text} The AUC compares rows of the same {unit} only."
 
     def confusions(self, most: int = 10) -> list[tuple[Any, Any, int]]:
         """The commonest mistakes: the true class, the predicted one, and how often."""
@@ -171,6 +177,9 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
     if model.preparation_ is not None:  # a spectrum is corrected by itself, so once will do for all folds
         X = model.preparation_.transform(X)
     folds = {"cv": design.folds(y, groups), "repeats": request.repeats, "ordered": request.ordered}
+    if table.batches is not None and not design.splits_batches:
+        folds["batches"], subjects = table.batches[design.rows], table.groups_without_batch
+        groups = None if subjects is None else subjects[design.rows]
 
     def validated(method: Any, **options: Any) -> Any:
         try:
@@ -185,8 +194,10 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
             ) from error
 
     def report(stage: str, done: int, total: int) -> None:
-        progress("Permuting the labels" if stage == "permutations" else "Cross-validating", done, total)
+        progress(_STAGES.get(stage, "Cross-validating"), done, total)
 
     progress("Cross-validating", 0, 0)
     estimate = validated(model.estimator, permutations=request.permutations, verbose=report)
-    return Analysis(table, design, model, X, estimate, validated(LinearBayes()))
+    with recorded_warnings():  # whatever is amiss with the table has been said once
+        lda = validated(LinearBayes())
+    return Analysis(table, design, model, X, estimate, lda)

@@ -54,6 +54,11 @@ class Batches:
         return float(shares.max(axis=1).sum() / shares.shape[1])
 
     @property
+    def imbalance(self) -> float:
+        """The most by which a class's share of a batch differs between two batches."""
+        return float(np.ptp(self.counts.div(self.counts.sum(axis=1), axis=0).to_numpy(), axis=0).max())
+
+    @property
     def are_confounded(self) -> bool:
         return self.agreement >= _NEARLY_ALL or not self.can_be_held_out
 
@@ -123,7 +128,7 @@ def design_for(table: LabelledTable, request: Request) -> Design:
     (n_rows, width), groups, columns, batches = table.features.shape, table.groups, table.group_columns, None
     if table.batch is not None:
         counts = pd.DataFrame({"batch": table.batches, "label": table.labels}).value_counts()
-        batches = Batches(table.batch, counts.unstack(fill_value=0).sort_index())
+        batches = Batches(table.batch, counts.unstack(fill_value=0).sort_index().sort_index(axis=1))
         if not batches.can_be_held_out:
             groups, columns = table.groups_without_batch, [name for name in columns if name != table.batch]
 

@@ -27,6 +27,7 @@ def json_summary(analysis: Analysis, notes: list[str], settings: dict[str, Any])
     content = {
         "verdict": " ".join(verdict(analysis)),
         "beats_chance": analysis.is_evidence,
+        "twins": estimate.twins,
         "error": estimate.mean,
         "interval": estimate.interval,
         **{name: getattr(estimate, name) for name in ("balanced_error", "auc", "auc_interval", "log_loss")},

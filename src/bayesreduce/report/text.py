@@ -20,6 +20,7 @@ def summary(analysis: Analysis) -> str:
         _aligned(tables.errors(analysis), left=2),
         _aligned(tables.by_class(analysis), left=5) if len(analysis.class_sizes) <= _MOST_CLASSES else [],
         _confusion(analysis),
+        _batches(analysis),
         _features(analysis),
         _axes(analysis),
     ]
@@ -57,6 +58,11 @@ def _confusion(analysis: Analysis) -> list[str]:
         f"Confusion matrix (held-out rows{mean}; true classes down, predicted across)",
         *_aligned([["", *headers], *rows], gap=2 if len(names) < 15 else 1),
     ]
+
+
+def _batches(analysis: Analysis) -> list[str]:
+    rows = tables.batches(analysis, _MOST_CLASSES)
+    return ["Classes by batch", *_aligned(rows)] if rows else []
 
 
 def _features(analysis: Analysis) -> list[str]:

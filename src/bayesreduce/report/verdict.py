@@ -6,10 +6,12 @@ import numpy as np
 
 from bayesreduce.core.words import quoted
 from bayesreduce.evaluation.positive import has_rare_class
+from bayesreduce.evaluation.twins import ADVICE
 from bayesreduce.report.analysis import Analysis
 from bayesreduce.report.design import Batches
 
 _LOOKS_GOOD = 0.8  # an AUC beside which "no better than chance" needs a reason
+_UNEVEN = 0.25  # between two batches' shares of a class
 _FEWEST_TO_TRADE = 5  # rows of a class
 
 
@@ -28,6 +30,13 @@ def verdict(analysis: Analysis) -> list[str]:
     """Sentences, of which the first is the finding."""
     batches = analysis.design.batches
     caution = [] if batches is None else _of_batches(batches)
+    if batches is not None and analysis.estimate.strata is not None and batches.imbalance > _UNEVEN:
+        caution.append(
+            f"The classes' shares differ between the batches of {quoted([batches.column])}, so each was "
+            "predicted under the others' priors. That moves the error rates, but not the AUC within batches."
+        )
+    if analysis.estimate.twins:
+        return _twins(analysis) + caution
     if not analysis.estimate.beats_chance:
         return caution + _chance(analysis)
     if analysis.design.splits_batches:
@@ -74,6 +83,15 @@ def _chance(analysis: Analysis) -> list[str]:
         f"As far as this table can show, the {finding}",
         figures,
         f"That looks good, but there are too few {units} to rule out luck, so no features are named.",
+    ]
+
+
+def _twins(analysis: Analysis) -> list[str]:
+    target, kind = quoted([analysis.table.target]), analysis.estimate.twins
+    return [
+        f"On new samples, the model may be no better than chance at telling {target}.",
+        ADVICE[kind].replace("give groups that name", "give --groups a column that names"),
+        f"The figures below{_figures(analysis.estimate)} are no evidence, and no features are named.",
     ]
 
 
