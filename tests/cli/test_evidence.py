@@ -25,6 +25,16 @@ def test_unequal_plates_are_shown_and_compared_within(run):
     assert "same batch only" in summary["method"] and "under the others' priors" in summary["verdict"]
 
 
+def test_a_date_has_a_direction(run):
+    rng = np.random.default_rng(0)
+    day = rng.integers(365, size=120)
+    table = pd.DataFrame(
+        {"sown": pd.Timestamp("2021") + pd.to_timedelta(day, "D"), "x": rng.normal(size=120)}
+    )
+    text, _ = fitted(run, table.assign(y=np.where(day > 200, "young", "ripe")))
+    assert "later in 'young'" in text
+
+
 def test_a_result_that_rests_on_twins_says_so(run):
     rng, sample = np.random.default_rng(0), np.arange(40).repeat(3)
     table = pd.DataFrame(rng.normal(size=(40, 200))[sample] + rng.normal(0, 2, (120, 200))).add_prefix("m")

@@ -59,6 +59,24 @@ def test_replicates_are_found_in_awkward_tables(kind):
     assert_together(related_rows(X).groups, origin)
 
 
+@pytest.mark.parametrize(("copies", "jitter"), [(2, 0.2), (4, 0.1), (4, 0.2), (10, 0.1), (None, 0.15)])
+def test_replicates_that_mingle_with_other_samples_are_mostly_held_out_together(copies, jitter):
+    (X, y), rng = datasets.load("bupa"), np.random.default_rng(0)
+    X, origin = replicated(X[:170], copies or rng.integers(1, 7, 170), jitter, rng)
+    groups = related_rows(X, np.unique(y, return_inverse=True)[1][origin]).groups
+    are_twins = (origin[:, None] == origin) & ~np.eye(len(X), dtype=bool)
+    assert (groups[:, None] == groups)[are_twins].mean() > 0.65 and groups.max() > 90
+
+
+def test_replicates_are_found_with_values_missing_in_different_cells():
+    rng = np.random.default_rng(0)
+    X, origin = replicated(rng.normal(size=(100, 10)), 3, 0.02, rng)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    assert_together(related_rows(X).groups, origin)
+    sample = make_sample(Labelled(np.nan_to_num(X, nan=5), origin % 2, np.ones(300), 2), source=X)
+    assert_together(sample.groups, origin[sample.rows])
+
+
 def test_replicates_are_found_beside_text_and_names():
     X, origin = replicated(np.random.default_rng(0).normal(size=(80, 5)), 2, 0.01, np.random.default_rng(1))
     frame = pd.DataFrame(X).assign(name=[f"s{i}" for i in range(160)], run=["a", None] * 80, row=range(160))

@@ -16,9 +16,7 @@ View: TypeAlias = Callable[[Any], Array]
 N_PROBES = 256
 MIN_MEASUREMENTS = 3  # fewer columns do not tell samples apart without the others
 LEVEL_WIDTH, SKETCH_WIDTH = 8, 64
-DOUBT = (
-    0.1  # the columns that one of two rows lacks count as up to this much of a column in which they differ
-)
+DOUBT = 0.03  # the columns that only one of two rows has count as up to this much of one that differs
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,10 +40,12 @@ def related_rows(
     groups: Array | None = None,
     weights: Array | None = None,
     n_folds: int = USUAL_FOLDS,
+    source: Any = None,
 ) -> RelatedRows:
     """The hold-out groups of an array, a sparse matrix or a DataFrame, which may hold gaps and text.
 
-    ``codes`` and ``groups`` number the classes and the user's groups, and ``weights`` are frequencies.
+    ``codes`` and ``groups`` number the classes and the user's groups, and ``weights`` are frequencies. If X
+    was encoded from a table, give that ``source``: curves and filled values part what was measured alike.
 
     >>> X = np.random.default_rng(0).normal(size=(8, 5))
     >>> related_rows(np.r_[X, X[:2], X[2:] + 1e-3]).groups.tolist()
@@ -54,6 +56,7 @@ def related_rows(
     by_chance = repeats_by_chance(values, is_text, np.ones(n_rows) if weights is None else weights)
     copies = duplicate_ids(values)
     if not by_chance.all():
+        values, is_text = (values, is_text) if source is None else comparable_table(source)
         copies = replicate_ids(values, is_text, copies, np.zeros(n_rows, np.intp) if codes is None else codes)
     copies = by_first_row(np.where(by_chance, n_rows + np.arange(n_rows), copies))
     if groups is None:

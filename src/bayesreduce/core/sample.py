@@ -1,6 +1,7 @@
 """Training rows in a form that can be held out honestly: duplicates merged, related rows grouped."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -54,13 +55,14 @@ def thin(data: Labelled, size: int, rng: np.random.Generator) -> tuple[Array, Ar
     return rows, weights * (counts[codes] / drawn[codes]) * (drawn.sum() / counts.sum())
 
 
-def make_sample(data: Labelled, groups: Array | None = None) -> Sample:
+def make_sample(data: Labelled, groups: Array | None = None, source: Any = None) -> Sample:
     """Merge identical rows into weights and sort, so that the order of rows and columns hardly matters.
 
     A row that recurs by chance is dealt out again as several, since new rows repeat it too and leaving its
-    pattern out would make it unlearnable.
+    pattern out would make it unlearnable. Replicates are sought in ``source``, the same rows before they were
+    encoded, if it is given.
     """
-    ids, related = row_ids(data.X), related_rows(data.X, data.codes, groups, data.weights)
+    ids, related = row_ids(data.X), related_rows(data.X, data.codes, groups, data.weights, source=source)
     within = ids if groups is None else related.groups
     order = np.lexsort((within, data.codes, ids))
     keys = np.array([data.codes, ids, within])[:, order]

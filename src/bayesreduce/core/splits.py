@@ -13,6 +13,7 @@ from bayesreduce.core.blocks import indexable_table
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.related import RelatedRows, by_first_row, related_rows
 from bayesreduce.core.seeds import generator
+from bayesreduce.core.tables import as_pandas
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count, check_same_index, encode_labels
 
@@ -80,7 +81,7 @@ def check_n_folds(n_folds: Any, name: str) -> int:
 @kept_warning_filters
 def check_labels(y: Any, n_rows: int) -> Array:
     """The labels as an array with one for each row."""
-    labels = column_or_1d(y)
+    labels = column_or_1d(as_pandas(y))
     if len(labels) != n_rows or not n_rows:
         raise ValueError(f"X has {n_rows} rows, and y has {len(labels)} labels.")
     return labels

@@ -153,6 +153,9 @@ def _numbers(rows: Any) -> Array:
     is_numeric = np.array([dtype.kind in "fiub" for dtype in frame.dtypes])
     values = np.full(frame.shape, np.nan)
     values[:, is_numeric] = frame.iloc[:, is_numeric].to_numpy(np.float64, na_value=np.nan)
+    for place in np.flatnonzero([dtype.kind == "M" for dtype in frame.dtypes]):
+        dates = frame.iloc[:, place]
+        values[:, place] = (dates - pd.Timestamp(0, tz=dates.dt.tz)).dt.total_seconds()
     return values
 
 

@@ -22,6 +22,7 @@ def direction(column: pd.Series, labels: Array, highest: Any) -> tuple[Any, str]
     >>> direction(pd.Series(np.r_[0:10, 30:40, 10:30]), labels, "ill")
     (None, "more spread in 'ill'")
     """
+    column, is_date = _dates_as_numbers(column), column.dtype.kind == "M"
     if not is_numeric_dtype(column):
         levels = column.astype(object).map(lambda level: quoted([level])).where(column.notna(), "a gap")
         return None, _association(levels, labels)
@@ -29,10 +30,16 @@ def direction(column: pd.Series, labels: Array, highest: Any) -> tuple[Any, str]
     if (ends := _ends(column, labels, highest)) is not None:
         high, low = (quoted([label]) for label in ends)
         is_pair = len(pd.unique(labels)) == 2
+        if is_date:
+            return ends[0], f"later in {high}" if is_pair else f"latest in {high}, earliest in {low}"
         return highest, f"higher in {high}" if is_pair else f"highest in {high}, lowest in {low}"
     if (ends := _ends((column - column.median()).abs(), labels)) is not None:
         return None, f"more spread in {quoted(ends[:1])}"
     return None, _association(column.isna().map({True: "a gap"}), labels)
+
+
+def _dates_as_numbers(column: pd.Series) -> pd.Series:
+    return (column - column.min()).dt.total_seconds() if column.dtype.kind in "Mm" else column
 
 
 def _ends(column: pd.Series, labels: Array, highest: Any = None) -> tuple[Any, Any] | None:
@@ -68,7 +75,7 @@ def correlation(column: pd.Series, axis: Array) -> tuple[str, float]:
     >>> correlation(pd.Series(list("aabbb"), name="site"), np.array([1, 1, 0, 0, 0]))[0]
     'site=b'
     """
-    if is_numeric_dtype(column):
+    if is_numeric_dtype(column := _dates_as_numbers(column)):
         options = {str(column.name): column.astype(float)}
     else:
         levels = column.value_counts().index[:_MOST_LEVELS]
