@@ -52,7 +52,15 @@ def tables():
     coded["town"] = y.str[:3] + coded["town"]
     coded.iloc[3, 2] = -999.0
     long = rng.uniform(0, 4, (24_000, 2)).round(3)
+    rules = rng.uniform(0, 10, (600, 4)).round(2)
+    passes = ((abs(rules[:, :3] - 5) < [2, 3, 4]).sum(axis=1) > 1).astype(int)
+    slips = rng.normal(10, 1, (400, 4)).round(2)
+    is_high = slips.sum(axis=1) > 40
+    slips[rng.random(slips.shape) < 0.03] *= 100
+    slips[::12, 0] = -999
     return {
+        "rules": (rules, passes),
+        "slips": (slips, is_high),
         "iris": (X, y),
         "wine": (wine[::2], cultivar[::2]),
         "numbered": (X.set_axis(range(10, 14), axis=1), y),
@@ -147,6 +155,8 @@ def models():
         "bpf_skewed": (BPF(), "skewed"),
         "bpf_sparse": (BPF(), "sparse"),
         "bpf_few_features": (BPF(max_features=3), "wide"),
+        "bpf_curves": (BPF(), "rules"),
+        "bpf_slips": (BPF(), "slips"),
         "bpf_long": (BPF(), "long"),
         "table_spectra": (TableModel(BPF("lda"), preparation=Spectra(derivative=1)), "wide"),
         "tuner_lasso": (Tuner(["none"], ["lasso"], n_trials=1, cv=2), "iris"),

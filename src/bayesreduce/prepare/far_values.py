@@ -75,7 +75,7 @@ class Fences(State):
 
     def blanked(self, cells: Any) -> Any:
         """The cells, or a copy with NaN for those that count as missing."""
-        if issparse(cells) or not (self.are_errors.any() or self.codes_are_missing.any()):
+        if not (self.are_errors.any() or self.codes_are_missing.any()):
             return cells
         rows, columns, values = self.outside(cells)
         ends = (values > self.high[columns]).astype(np.intp), columns
@@ -83,7 +83,10 @@ class Fences(State):
             self._is_code(columns, values), self.codes_are_missing[ends], self.are_errors[ends]
         )
         cells = cells.copy()
-        cells[rows[is_missing], columns[is_missing]] = np.nan
+        if issparse(cells):
+            cells.data[np.flatnonzero(self._beyond(cells))[is_missing]] = np.nan
+        else:
+            cells[rows[is_missing], columns[is_missing]] = np.nan
         return cells
 
     def _beyond(self, cells: Any) -> Array:

@@ -12,15 +12,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.base import clone
 from stored_models import METHODS, STORED, answer, as_table, tables
 
 from bayesreduce import load, plots, save
 from bayesreduce.cli import main
 from bayesreduce.core.state import State
-from bayesreduce.io.models import FORMAT_VERSION
+from bayesreduce.io.models import FORMAT_VERSION, format_2_warps
+from bayesreduce.io.models.migration import upgrade
 from bayesreduce.io.models.parts import parts
 from bayesreduce.io.models.trust import own_classes
+from bayesreduce.prepare import ColumnEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -46,9 +49,22 @@ def stored(version, name, folder):
     return load(folder / "stored.skops"), json.loads(ARCHIVES[version][f"{name}.json"])
 
 
-def assert_answers(model, record):
+def beyond_fences(model, rows):
+    """Whether each row has a value outside the fences of an encoder within the model."""
+    if hasattr(model, "corrected"):
+        rows = model.corrected(rows)
+    encoder = model if isinstance(model, ColumnEncoder) else getattr(model, "encoder_", None)
+    return np.zeros(len(rows), bool) if encoder is None else encoder.has_far_cell(rows)
+
+
+def assert_answers(model, record, version):
+    rows = as_table(record["rows"])
+    kept = ~beyond_fences(model, rows) if version == "format_2" and record["table"] else slice(None)
     for question, expected in record["answers"].items():
-        given = answer(model, question, as_table(record["rows"]))
+        given = answer(model, question, rows)
+        if question in METHODS and question != "is_novel":
+            given, expected = np.asarray(given)[kept], np.asarray(expected)[kept]
+            assert len(given) >= 8
         if np.asarray(expected).dtype.kind == "f":
             # Kernel sums are in single precision, and their order depends on the processor.
             tolerance = 2e-5 if "proba" in question else 1e-8
@@ -61,12 +77,12 @@ def assert_answers(model, record):
 def test_a_stored_model_gives_the_same_answers_also_when_saved_again(version, name, tmp_path):
     model, record = stored(version, name, tmp_path)
     assert record["answers"] or record["table"] is None
-    assert_answers(model, record)
+    assert_answers(model, record, version)
     assert repr(clone(model)) == repr(model)
     for state in (part for part in parts(model) if isinstance(part, State)):
         assert {field.name for field in fields(state)} <= set(vars(state))
     save(model, tmp_path / "again.skops")
-    assert_answers(load(tmp_path / "again.skops"), record)
+    assert_answers(load(tmp_path / "again.skops"), record, version)
 
 
 @pytest.mark.parametrize("name", ["kernel_boolean_priors", "linear_boolean_priors", "bpf_boolean_priors"])
@@ -127,7 +143,8 @@ def test_a_stored_model_works_in_the_command_and_the_plots(version, name, tmp_pa
             )
     written = pd.read_csv(tmp_path / "out.csv")
     assert written["predicted"].tolist() == record["answers"]["predict"]
-    assert_allclose(written.select_dtypes(float).iloc[:, -3:], record["answers"]["predict_proba"], atol=1e-4)
+    posteriors = model.predict_proba(as_table(record["rows"]))
+    assert_allclose(written.select_dtypes(float).iloc[:, -3:], posteriors, atol=1e-4)
 
     X, y = TABLES[record["table"]]
     drawn = [plot(model) for plot in (plots.plot_loadings, plots.plot_dimension_curve, plots.plot_starts)]
@@ -135,10 +152,47 @@ def test_a_stored_model_works_in_the_command_and_the_plots(version, name, tmp_pa
     plt.close("all")
 
 
-def test_the_newest_files_hold_every_kind_of_state():
-    held = set()
-    for name, content in ARCHIVES[f"format_{FORMAT_VERSION}"].items():
-        if name.endswith(".skops"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                held.update(re.findall(r'"__class__": "(\w+)"', archive.read("schema.json").decode()))
-    assert {kind.__name__ for kind in own_classes() if State in kind.__bases__} <= held
+@pytest.mark.parametrize("name", ["bpf_wine", "bpf_skewed", "bpf_warped", "bpf_sparse"])
+def test_a_model_of_format_2_holds_a_far_value_at_its_fence(name, tmp_path):
+    model, record = stored("format_2", name, tmp_path)
+    fences, rows = model.encoder_.fences_, np.repeat(np.array(as_table(record["rows"]))[:1], 3, axis=0)
+    rows[:, 2] = fences.high[2] + np.array([0, 1, 1000]) * (fences.high[2] - fences.low[2])
+    rows = pd.DataFrame(rows, columns=record["rows"]["names"]) if record["rows"]["names"] else rows
+    rows = csr_array(rows) if name == "bpf_sparse" else rows
+    assert_allclose(model.transform(rows), model.transform(rows[:1]).repeat(3, axis=0), atol=1e-9)
+    assert model.is_novel(rows)[1:].all()
+
+
+@pytest.mark.parametrize("container", [np.array, csr_array])
+def test_a_code_stored_in_format_2_stays_missing(container, tmp_path):
+    model, record = stored("format_2", "bpf_sparse" if container is csr_array else "bpf_wine", tmp_path)
+    model.encoder_.fences_.codes[0, 1] = -999
+    upgrade(model, 2)
+    rows = np.repeat(as_table(record["rows"])[:1], 2, axis=0)
+    rows[:, 1] = -999, np.nan
+    assert_allclose(*model.transform(container(rows)))
+
+
+def test_the_stored_files_hold_every_kind_of_state():
+    def held(version):
+        names = set()
+        for name, content in ARCHIVES[f"format_{version}"].items():
+            if name.endswith(".skops"):
+                with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                    names.update(re.findall(r'"__class__": "(\w+)"', archive.read("schema.json").decode()))
+        return names
+
+    states = [kind for kind in own_classes() if State in kind.__bases__]
+    retired = {kind.__name__ for kind in states if kind.__module__ == format_2_warps.__name__}
+    assert retired <= held(2)
+    assert {kind.__name__ for kind in states} - retired <= held(FORMAT_VERSION)
+
+
+def test_the_newest_files_hold_curves_profiles_donors_and_dates(tmp_path):
+    newest = f"format_{FORMAT_VERSION}"
+    assert stored(newest, "bpf_curves", tmp_path)[0].encoder_.curves_ is not None
+    assert stored(newest, "bpf_slips", tmp_path)[0].encoder_.fences_.are_errors.any()
+    encoder = stored(newest, "bpf_untidy", tmp_path)[0].encoder_
+    assert encoder.types_.is_date.any() and encoder.donors_ is not None
+    assert any(coding.uses_labels and coding.suffixes for coding in encoder.codings_)
+    assert stored(newest, "bpf_slips", tmp_path)[0].encoder_.fences_.codes_are_missing.any()

@@ -77,7 +77,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
         if version < FORMAT_VERSION:
             from bayesreduce.io.models.migration import upgrade
 
-            upgrade(model)
+            upgrade(model, version)
     except _UNREADABLE as error:
         raise ValueError(f"{path} is damaged, or needs other versions of its libraries: {error!r}") from error
     return model

@@ -11,7 +11,7 @@ from bayesreduce import __version__
 from bayesreduce.io.limits import MAX_FILE_BYTES, check_size
 from bayesreduce.io.models.trust import PACKAGE, is_own, own_module
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST, _SCHEMA = "bayesreduce.json", "schema.json"
 
 Node = dict[str, Any]

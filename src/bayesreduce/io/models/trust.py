@@ -81,6 +81,7 @@ def _modules() -> Iterator[str]:
         yield (package := f"{PACKAGE}.{home}")
         if home not in _HOMES[:2]:
             yield from (each.name for each in walk_packages(import_module(package).__path__, f"{package}."))
+    yield f"{PACKAGE}.io.models.format_2_warps"
 
 
 @cache
