@@ -1,20 +1,33 @@
 """The paper's loop: maximise the measure from many starts, and test a classifier on each result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from bayesreduce.bpf.columns import shortlist
+from bayesreduce.bpf.scoring import FoldScorer
 from bayesreduce.bpf.search import Candidate, Search, Views
 from bayesreduce.bpf.views import View
+from bayesreduce.classify.kernel import KernelBayes
+from bayesreduce.core.sample import Sample
+from bayesreduce.core.splits import Split
+from bayesreduce.core.threads import job_map
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import check_n_components
-from bayesreduce.reduction.dependence.multistart import Measure, Peak, best_peaks, climb
+from bayesreduce.core.validation import Labelled, check_n_components
+from bayesreduce.core.whitening import Whitening
+from bayesreduce.reduction.dependence.multistart import Measure, Peak, best_peaks, climb, distinct_peaks
 from bayesreduce.reduction.dependence.starts import Starts
 
-N_PEAKS = 5  # of the paper's loop, those that are climbed to the top and tested
+N_PEAKS = 5  # the most that are climbed to the top and tested, shared among the smoothings
+SHORT_STEPS = 5
+TEST_ROWS = 500  # folds are held out in turn until there are this many
+SEARCH_TOL = 1e-3  # of the ascents that are only tested; the refit has the reducer's own
+
+NamedStarts = list[tuple[str, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,29 +36,116 @@ class Ascent:
 
     reducer: Any
     measure: Measure
+    max_iter: int
 
     def __call__(self, view: View, start: Array) -> Array:
         rows = view.train.thinned(self.reducer.row_limit(start.shape[1]), np.random.default_rng(0))
         measure = self.measure.on(rows)
-        peak = climb(measure, Peak("", start, 0.0), self.reducer.max_iter, self.reducer.tol)
+        peak = climb(measure, Peak("", start, 0.0), self.max_iter, self.reducer.tol)
         return self.reducer.ordered(measure, peak.W)
 
 
+@dataclass(frozen=True, eq=False)
+class ShortAscent:
+    """Takes a few steps from the reducer's first start. That fits less of the noise than a maximum does."""
+
+    search: Search
+    measure: Measure
+    whitening: Whitening
+
+    def steps(self, view: View, start: Array) -> Array:
+        reducer = self.search.reducer
+        return Ascent(reducer, self.measure, min(SHORT_STEPS, reducer.max_iter))(view, start)
+
+    def __call__(self, view: View, tested: Array) -> Array:
+        """It starts anew on these rows, since more steps from the tested map would go further than it did."""
+        source = Starts(view.few, self.whitening, self.search.table.seed)
+        ((_, start),) = self.search.reducer.starts(source, self.whitening, tested.shape[1], 1)
+        return self.steps(view, start)
+
+
+class RuleScorer(FoldScorer):
+    """Spares the paper's classifier its test of novelty, which costs more than the rule and is not scored."""
+
+    def fold(self, train: Sample, test: Sample) -> Array:
+        classifier = self.classifier
+        if type(classifier) is not KernelBayes or classifier.bandwidth == "auto" or not train.counts.all():
+            return super().fold(train, test)
+        rows = Labelled(train.X, train.codes, train.frequencies, train.n_classes)
+        return clone(classifier).fit_rule(rows, self.classes).predict_proba(test.X).T
+
+
+def _test_folds(search: Search) -> list[Split]:
+    """A quarter of a small table is too few rows to choose by, so its other quarters follow.
+
+    ``max_features`` chooses columns on the first fold's training rows, which then can test nothing.
+    """
+    folds = search.table.folds[: 1 if search.max_features else search.settings.n_folds]
+    return folds[: 1 + np.searchsorted(np.cumsum([len(test) for _, test in folds]), TEST_ROWS)]
+
+
+def _tested_peaks(
+    search: Search, views: Views, measure: Measure, starts: list[NamedStarts], n_kept: int
+) -> Iterator[Candidate]:
+    """The highest maxima of the first fold, each tested by climbing from its start in every fold.
+
+    A fold has its own start of that name, because the first fold's has seen the rows that the others test.
+    """
+    limits = search.max_iter, max(search.tol, SEARCH_TOL)
+    peaks = best_peaks(measure, starts[0], n_kept, *limits, search.n_jobs)
+    ascent = Ascent(search.reducer, measure, search.max_iter)
+
+    def again(name: str, fold: int) -> Array:
+        W = dict(starts[fold]).get(name, starts[fold][0][1])
+        return climb(measure.on(views.folds[fold].few), Peak(name, W, 0.0), *limits).W
+
+    for peak in distinct_peaks(peaks) if search.n_init == "auto" else peaks:
+        maps = [peak.W, *job_map(partial(again, peak.start), range(1, len(starts)), search.n_jobs)]
+        tested = search.candidate(peak.start, views, ascent, maps, learn=False)
+        # The refit is to end at a maximum, so it starts from one map, and not from the folds' average.
+        highest = max(maps, key=measure.on(views.whole.few).value) if len(maps) > 1 else peak.W
+        yield replace(tested, maps=[highest], criterion=measure.value(peak.W))
+
+
+def _tested_steps(search: Search, views: Views, ascent: ShortAscent, starts: list[NamedStarts]) -> Candidate:
+    name = f"{starts[0][0][0]}, {min(SHORT_STEPS, search.max_iter)} steps"
+    tested = search.candidate(name, views, ascent.steps, [own[0][1] for own in starts])
+    return replace(
+        tested, learner=ascent, maps=tested.maps[:1], criterion=ascent.measure.value(tested.maps[0])
+    )
+
+
+def _dimension(
+    search: Search, views: Views, whitening: Whitening, starts: list[NamedStarts]
+) -> list[Candidate]:
+    """A candidate for each start and smoothing; with ``n_init``, for each start at its best smoothing."""
+    smoothings = search.reducer.measure(views.folds[0].few).smoothings([W for _, W in starts[0]])
+    is_auto = search.n_init == "auto"
+    n_kept = -(-N_PEAKS // len(smoothings)) if is_auto else len(starts[0])
+    by_start: dict[str, list[Candidate]] = {}
+    for name, measure in smoothings.items():
+        tested = list(_tested_peaks(search, views, measure, starts, n_kept))
+        if name and is_auto:
+            tested.append(_tested_steps(search, views, ShortAscent(search, measure, whitening), starts))
+        for found in tested:
+            label = f"{found.start}, {name}" if name else found.start
+            by_start.setdefault(found.start, []).append(replace(found, start=label))
+    if is_auto:
+        return [found for own in by_start.values() for found in own]
+    return [min(own, key=lambda found: (found.score.error, found.score.brier)) for own in by_start.values()]
+
+
 def measure_maxima(search: Search, candidates: list[Candidate]) -> list[Candidate]:
-    """Maximise the measure from many starts on the first fold's training rows, and test each result."""
-    table, reducer, fold = search.table, search.reducer, search.table.folds[0]
-    whitening = table.whitening(reducer, shortlist(search, fold))
+    """Maximise the measure from many starts and at each smoothing, and test each result on held-out rows."""
+    search = replace(search, scorer=RuleScorer(**vars(search.scorer)))
+    table, reducer, folds = search.table, search.reducer, _test_folds(search)
+    whitening = table.whitening(reducer, shortlist(search, folds[0]))
     check_n_components(search.n_components, whitening.rank, "the rank of X")
-    views = Views(table, partial(table.whitened_view, whitening), [fold])
-    rows, found = views.folds[0].few, []
-    starts = Starts(rows, whitening, table.seed)
+    views = Views(table, partial(table.whitened_view, whitening), folds)
+    sources, found = [Starts(view.few, whitening, table.seed) for view in views.folds], []
     dimensions = search.dimensions(min(whitening.rank, reducer.max_dimension or whitening.rank))
     for done, d in enumerate(dimensions, 1):
-        named = reducer.starts(starts, whitening, d, search.n_init)
-        measure = reducer.measure(rows).settled([W for _, W in named])
-        n_kept = N_PEAKS if search.n_init == "auto" else len(named)
-        for peak in best_peaks(measure, named, n_kept, search.max_iter, search.tol, search.n_jobs):
-            tested = search.candidate(peak.start, views, Ascent(reducer, measure), [peak.W], learn=False)
-            found.append(replace(tested, criterion=measure.value(peak.W)))
+        starts = [reducer.starts(source, whitening, d, search.n_init) for source in sources]
+        found += _dimension(search, views, whitening, starts)
         search.progress("dimensions", done, len(dimensions))
     return candidates + found

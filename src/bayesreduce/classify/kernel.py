@@ -100,13 +100,17 @@ class KernelBayes(BayesClassifier):
                 self.map_ = _within_class_units(sample)
                 blocks = partial(self._summaries, data) if len(data.X) > size else None
                 self._fit_pool(sample.with_X(self._coordinates(sample.X)), (), blocks)
-            elif self.bandwidth == "plugin":
-                self.map_ = _pooled_sphere(data)
-                sphered = data.with_X(self._coordinates(data.X))
-                self._fit_kernels(sphered, class_bandwidths(sphered))
             else:
-                self.map_ = None
-                self._fit_kernels(data, np.full(data.n_classes, float(self.bandwidth)))
+                self._fit_kernels(data)
+        return self
+
+    def fit_rule(self, data: Labelled, classes: Array) -> Self:
+        """For a search, with a plug-in or given bandwidth: only what posteriors need, from checked rows."""
+        check_bandwidth(self.bandwidth, ("plugin",))
+        self.classes_, self.n_features_in_, self.column_names_ = classes, data.X.shape[1], None
+        self.priors_ = check_priors(self.priors, classes, data.counts)
+        self.support_, self.mean_ = fit_support(self.bounds, data.X), np.zeros(data.X.shape[1])
+        self._fit_kernels(data.with_X(to_line(data.X, self.support_)))
         return self
 
     @property
@@ -154,7 +158,13 @@ class KernelBayes(BayesClassifier):
         self.kernel_weights_ = dict.fromkeys(EXPERTS, 0.0) | weights
         self.offsets_ = log_priors(self.priors_) - np.log(sample.counts / sample.counts.sum())
 
-    def _fit_kernels(self, data: Labelled, widths: Array) -> None:
+    def _fit_kernels(self, data: Labelled) -> None:
+        if self.bandwidth == "plugin":
+            self.map_ = _pooled_sphere(data)
+            data = data.with_X(self._coordinates(data.X))
+            widths = class_bandwidths(data)
+        else:
+            self.map_, widths = None, np.full(data.n_classes, float(self.bandwidth))
         self.estimate_ = ClassKernels.isotropic(data, widths)
         self.bandwidth_ = widths
         self.offsets_ = log_priors(self.priors_) - np.log(data.counts)

@@ -10,8 +10,7 @@ from bayesreduce.core.validation import NotApplicable
 from bayesreduce.density.overlap import class_shares
 
 HALF_WIDTH = 4.0
-MAX_TERMS = 20_000
-MAX_ORDER = 12
+MAX_TERMS, AFFORDABLE_TERMS = 20_000, 2000
 
 
 class SeriesOverlap:
@@ -27,7 +26,7 @@ class SeriesOverlap:
         if (2 * order + 1) ** d > MAX_TERMS:
             raise NotApplicable(
                 f"A series of order {order} in {d} dimensions has more than {MAX_TERMS} terms. "
-                "Use fewer components, or density='parzen'."
+                "Use fewer components, a lower order, or density='parzen'."
             )
         self._shares, self._order, self._step = class_shares(codes, weights), order, np.pi / half_width
         self._members = [np.flatnonzero(codes == code) for code in range(n_classes)]
@@ -71,16 +70,40 @@ class SeriesOverlap:
             gradient[rows, 1:] = (first @ mixed[code] * others).imag @ self._others
         return float(np.sum(coefficients * mixed).real), 2 * self._step * gradient
 
-    def best_order(self, Z: Array, counts: Array) -> int:
-        """The largest over the classes of the order with the least estimated MISE, up to this series' own."""
-        risk = (2 - (counts[:, None, None] + 1) * np.abs(self._coefficients(Z)) ** 2) * self._multiplicity
-        shell = np.maximum(self._first[:, None], np.abs(self._others).max(axis=1, initial=0))
-        by_order = np.cumsum([np.bincount(shell.ravel(), terms.ravel())[1:] for terms in risk], axis=1)
-        return int(by_order.argmin(axis=1).max()) + 1
+    def separation(self, Z: Array, priors: Array) -> float:
+        """``1 - |f|^2 / sum p_k |f_k|^2``: 0 for equal classes, and largest for disjoint ones.
+
+        Each row's product with itself is left out, so that noise does not grow with the number of terms.
+        """
+        own = np.array([np.square(self._shares[rows]).sum() for rows in self._members])
+        G, n_terms = self.gram(Z), (2 * self._order + 1) ** Z.shape[1]
+        # The constant term alone gives 1.
+        np.fill_diagonal(G, np.maximum((np.diag(G) - n_terms * own) / np.maximum(1 - own, 1e-3), 1))
+        return float(1 - priors @ G @ priors / (priors @ np.diag(G)))
 
 
-def choose_order(Z: Array, codes: Array, weights: Array, n_classes: int) -> int:
-    """The truncation for rows projected to Z."""
-    d = Z.shape[1]
-    highest = int(np.clip(((MAX_TERMS / 10) ** (1 / d) - 1) // 2, 1, MAX_ORDER))
-    return SeriesOverlap(codes, weights, n_classes, d, highest).best_order(Z, np.bincount(codes, weights))
+def affordable_order(d: int) -> int:
+    """The highest order that is used in d dimensions unless one is asked for."""
+    return max(1, int((AFFORDABLE_TERMS ** (1 / d) - 1) // 2))
+
+
+def reference_order(n: float, d: int) -> int:
+    """The normal reference: the truncation for n rows from the standard normal density.
+
+    A term lowers the mean integrated squared error if its squared coefficient, ``exp(-omega^2)``, exceeds
+    ``1 / (n + 1)``.
+    """
+    return int(np.clip(HALF_WIDTH / np.pi * np.sqrt(np.log1p(n)), 1, affordable_order(d)))
+
+
+def choose_order(projections: list[Array], codes: Array, weights: Array, n_classes: int) -> int:
+    """The normal reference; or twice or four times that, if less would miss half of the classes' separation.
+
+    The best order for each density is no guide: a tight class or a tied column drives it to any cap.
+    """
+    d, priors = projections[0].shape[1], np.bincount(codes, weights, n_classes) / weights.sum()
+    least, seen = reference_order(len(codes), d), {}
+    for order in sorted({min(factor * least, affordable_order(d)) for factor in (1, 2, 4)}):
+        series = SeriesOverlap(codes, weights, n_classes, d, order)
+        seen[order] = max(0.0, *(series.separation(Z, priors) for Z in projections))
+    return next(order for order, separation in seen.items() if separation >= max(seen.values()) / 2)

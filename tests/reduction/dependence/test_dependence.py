@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from bayesreduce import L2PDM, KernelBayes, PatrickFisher
 from bayesreduce.density.overlap import ParzenOverlap
-from bayesreduce.density.series import SeriesOverlap, choose_order
+from bayesreduce.density.series import SeriesOverlap, choose_order, reference_order
 from bayesreduce.reduction.dependence.criteria import dependence_criterion, restore_constant
 
 X, y = load_iris(return_X_y=True)
@@ -69,9 +69,44 @@ def test_gradients_equal_finite_differences(weighting, d):
 
 @pytest.mark.parametrize(("n", "order"), [(50, 2), (200, 2), (1000, 3)])
 def test_the_series_order_is_the_optimal_one_for_normal_data(n, order):
-    rng = np.random.default_rng(0)
-    picks = [choose_order(rng.normal(size=(n, 1)), np.zeros(n, int), np.ones(n), 1) for _ in range(41)]
-    assert np.median(picks) == order
+    squares = np.exp(-np.square(np.pi / 4 * np.arange(1, 13)))  # of the standard normal's coefficients
+    risks = np.cumsum((1 - squares) / n - squares)
+    assert reference_order(n, 1) == 1 + risks.argmin() == order
+
+
+def order_for(Z, codes):
+    return choose_order([(Z - Z.mean(axis=0)) / Z.std(axis=0)], codes, np.ones(len(Z)), codes.max() + 1)
+
+
+def test_tight_classes_and_ties_do_not_raise_the_order():
+    rng, codes = np.random.default_rng(0), np.arange(600) % 3
+    assert order_for(np.eye(3, 2)[codes] + 0.01 * rng.normal(size=(600, 2)), codes) == 3
+    assert order_for(np.rint(np.eye(3, 2)[codes] + 0.5 * rng.normal(size=(600, 2))), codes) == 3
+
+
+@pytest.mark.parametrize(("cells", "order"), [(2, 3), (4, 6), (9, 12)])
+def test_the_order_rises_as_far_as_a_fine_pattern_needs(cells, order):
+    Z = np.random.default_rng(0).uniform(0, cells, (2000, 2))
+    assert order_for(Z, Z.astype(int).sum(axis=1) % 2) == order
+
+
+def test_separation_is_nothing_for_equal_classes_and_ginis_index_for_disjoint_ones():
+    Z, codes = np.random.default_rng(0).normal(size=(1000, 2)) / 3, np.arange(1000) % 2
+    series, priors = SeriesOverlap(codes, np.ones(1000), 2, 2, 12), np.full(2, 0.5)
+    assert series.separation(Z, priors) == pytest.approx(0, abs=0.01)
+    assert series.separation(Z + 2 * codes[:, None], priors) == pytest.approx(0.5, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", [L2PDM, PatrickFisher])
+@pytest.mark.parametrize("order", [1, 4])
+def test_a_given_order_is_the_one_that_is_maximised(kind, order):
+    reducer = kind(2, density="series", order=order, shrinkage=0, random_state=0).fit(X, y)
+    weighting, series = (
+        getattr(reducer, "weighting", "patrick_fisher"),
+        SeriesOverlap(y, np.ones(150), 3, 2, order),
+    )
+    value = dependence_criterion(reducer.transform(X), series, np.full(3, 1 / 3), weighting)(np.eye(2))[0]
+    assert reducer.criterion_ == pytest.approx(restore_constant(value, series.log_constant, weighting))
 
 
 @pytest.mark.parametrize(("d", "maximum"), [(1, 0.270358), (2, 0.095606)])
@@ -96,9 +131,12 @@ def test_a_start_at_the_answer_stays_there():
     assert_allclose(again.transform(X), first.transform(X), atol=0.02)
 
 
-def test_finds_a_checkerboard_that_means_and_covariances_miss():
+@pytest.mark.parametrize("density", ["parzen", "series"])
+def test_finds_a_checkerboard_that_means_and_covariances_miss(density):
     board, labels = checkerboard(3000, 15, 0)
-    model = make_pipeline(L2PDM(2, random_state=0), KernelBayes()).fit(board[:1500], labels[:1500])
+    model = make_pipeline(L2PDM(2, density=density, random_state=0), KernelBayes()).fit(
+        board[:1500], labels[:1500]
+    )
     assert model.score(board[1500:], labels[1500:]) > 0.88
 
 
@@ -121,6 +159,10 @@ def test_more_columns_than_rows():
         ({"density": "wavelet"}, "density must be one of"),
         ({"weighting": "none"}, "weighting must be one of"),
         ({"init": np.ones((3, 4))}, "shaped like components_"),
+        ({"density": "series", "order": 0}, "order must be"),
+        ({"density": "series", "order": 2.5}, "order must be"),
+        ({"density": "series", "order": "best"}, "order must be"),
+        ({"density": "series", "order": 100}, "a lower order"),
         ({"bandwidth": -1}, "bandwidth must be a positive number"),
     ],
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from bayesreduce.core.sample import Sample
 from bayesreduce.core.types import Seed
-from bayesreduce.core.validation import check_bandwidth, check_choice
+from bayesreduce.core.validation import check_bandwidth, check_choice, check_count
 from bayesreduce.reduction.dependence.base import MAX_ROWS, DependenceReducer
 from bayesreduce.reduction.dependence.criteria import WEIGHTINGS, L2Measure
 
@@ -22,6 +22,7 @@ class L2Reducer(DependenceReducer):
         *,
         density: str = "parzen",
         bandwidth: float | str = "auto",
+        order: int | str = "auto",
         shrinkage: float | str = "auto",
         n_init: int | str = "auto",
         init: Any = None,
@@ -33,6 +34,7 @@ class L2Reducer(DependenceReducer):
         self.n_components = n_components
         self.density = density
         self.bandwidth = bandwidth
+        self.order = order
         self.shrinkage = shrinkage
         self.n_init = n_init
         self.init = init
@@ -56,7 +58,9 @@ class L2Reducer(DependenceReducer):
         check_choice(self.density, "density", ("parzen", "series"))
         check_bandwidth(self.bandwidth, ("auto",))
         bandwidth = None if isinstance(self.bandwidth, str) else float(self.bandwidth)
-        return L2Measure(whitened, self.density, self._weighting(), bandwidth)
+        is_auto = isinstance(self.order, str) and self.order == "auto"
+        order = None if is_auto else check_count(self.order, "order", "'auto'")
+        return L2Measure(whitened, self.density, self._weighting(), bandwidth, order)
 
     def row_limit(self, d: int) -> int:
         return MAX_EXACT_ROWS if d > 2 and self.density == "parzen" else MAX_ROWS
@@ -77,7 +81,13 @@ class L2PDM(L2Reducer):
     weighting : "linear", "root" or "qmi"
         ``sum p_k D_k``, ``sum p_k sqrt(D_k)`` or ``sum p_k^2 D_k``.
     bandwidth : "auto" or float
-        The kernel's standard deviation on whitened data; by default the normal reference.
+        For ``"parzen"``, the kernel's standard deviation on whitened data. ``"auto"`` is the normal
+        reference; ``BPF(refine=False)`` chooses between that and wider kernels on held-out rows.
+    order : "auto" or int
+        For ``"series"``, the highest frequency along each axis, in periods over eight standard deviations.
+        ``"auto"`` is the normal reference, which is 2 or 3 for most tables, or a multiple of it if the
+        classes differ mostly in finer detail. ``BPF(refine=False)`` chooses on held-out rows among 1, 2, 4
+        and that order, if it is higher.
     shrinkage : "auto" or float in [0, 1]
         Of the covariance that whitens; by default Ledoit and Wolf's, and 0 for plain whitening.
     n_init : "auto" or int
@@ -117,6 +127,7 @@ class L2PDM(L2Reducer):
         density: str = "parzen",
         weighting: str = "linear",
         bandwidth: float | str = "auto",
+        order: int | str = "auto",
         shrinkage: float | str = "auto",
         n_init: int | str = "auto",
         init: Any = None,
@@ -128,6 +139,7 @@ class L2PDM(L2Reducer):
         shared: dict[str, Any] = {
             "density": density,
             "bandwidth": bandwidth,
+            "order": order,
             "shrinkage": shrinkage,
             "init": init,
         }

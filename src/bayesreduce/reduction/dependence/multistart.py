@@ -42,6 +42,10 @@ class Measure(ABC):
     def settled(self, starts: list[Array]) -> Self:
         """The measure, ready to be climbed from these starts and to have its values compared."""
 
+    def smoothings(self, starts: list[Array]) -> dict[str, Self]:
+        """The settled versions for held-out rows to choose from, by name. A fixed one has no name."""
+        return {"": self.settled(starts)}
+
     def value(self, W: Array) -> float:
         """The measure as it is reported."""
         return self.criterion(W.shape[1])(W)[0]
@@ -86,7 +90,7 @@ def best_peaks(
     peaks = [Peak(name, W, 0.0) for name, W in starts]
     if len(peaks) > n_kept:
         first_steps = partial(climb, measure, max_iter=min(FIRST_STEPS, max_iter), tol=tol)
-        peaks = _distinct(job_map(first_steps, peaks, n_jobs))[:n_kept]
+        peaks = distinct_peaks(job_map(first_steps, peaks, n_jobs))[:n_kept]
     peaks = job_map(partial(climb, measure, max_iter=max_iter, tol=tol), peaks, n_jobs)
     if not (peaks := [peak for peak in peaks if np.isfinite(peak.value)]):
         raise ValueError(
@@ -95,7 +99,7 @@ def best_peaks(
     return sorted(peaks, key=lambda peak: -peak.value)
 
 
-def _distinct(peaks: list[Peak]) -> list[Peak]:
+def distinct_peaks(peaks: list[Peak]) -> list[Peak]:
     """Highest first, without those that span the same subspace as a higher one."""
     kept: list[Peak] = []
     for peak in sorted(peaks, key=lambda peak: -peak.value):
