@@ -2,10 +2,12 @@
 
     python benchmarks/evidence.py [--model bpf|linear|knn] [--tables 100] [study ...]
 
-The studies are level, permutations, power, coverage, real, pictures and markers; by default all.
+The studies are level, permutations, power, coverage, real, pictures, markers, twins, batches and few_groups;
+by default all.
 """
 
 import argparse
+import warnings
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,6 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from bayesreduce import BPF, LDA, LinearBayes, cross_validated_error, datasets
+from bayesreduce.core.routing import fit_with
 
 MODELS = {
     "bpf": BPF(random_state=0),
@@ -107,13 +110,48 @@ def markers(model, n_tables):
     return f"five markers of 1.5 sd in 100 x 2,000 lead, each at 0.8 or more, in {sum(held)} of {len(held)}"
 
 
+def twins(model, n_tables):
+    sample, passed = np.arange(60).repeat(3), {}
+    for width, jitter in [(20, 0.5), (20, 1.0), (4, 0.2), (4, 0.5)]:
+        rngs = map(np.random.default_rng, range(max(1, n_tables // 4)))
+        tables = (rng.normal(size=(60, width))[sample] + rng.normal(0, jitter, (180, width)) for rng in rngs)
+        passed[width, jitter] = sum(cross_validated_error(model, X, sample % 2).beats_chance for X in tables)
+    return f"beats_chance on triplicates of noise, of {max(1, n_tables // 4)} by columns and jitter: {passed}"
+
+
+def batches(model, n_tables):
+    plate, results = np.arange(6).repeat(40), []
+    y = np.arange(240) % 40 < np.linspace(8, 32, 6)[plate]
+    for seed in range(n_tables):
+        X = np.random.default_rng(seed).normal(size=(240, 10)) + 0.5 * plate[:, None]
+        results.append(cross_validated_error(model, X, y, batches=plate))
+    passed, auc = sum(result.beats_chance for result in results), np.mean([result.auc for result in results])
+    return f"beats_chance on {passed} of {n_tables} tables of six drifting plates; mean AUC {auc:.2f}"
+
+
+def few_groups(model, n_tables):
+    group, new, covered = np.arange(12).repeat(10), np.arange(4000) % 4, 0
+    for seed in range(n_tables):
+        rng = np.random.default_rng(seed)
+        means = rng.normal(0, (0.0, 0.5, 1.0)[seed % 3], (4, 10))
+        X = means[group % 4] + rng.normal(size=(12, 10))[group] + rng.normal(size=(120, 10))
+        low, high = cross_validated_error(model, X, group % 4, group).interval
+        fitted = fit_with(model, X, group % 4, groups=group)
+        covered += low <= 1 - fitted.score(means[new] + rng.normal(0, np.sqrt(2), (4000, 10)), new) <= high
+    return f"of {n_tables} intervals from 12 groups in 4 classes, {covered} cover the error"
+
+
 def main():
-    studies = {f.__name__: f for f in (level, permutations, power, coverage, real, pictures, markers)}
+    studies = {
+        f.__name__: f
+        for f in (level, permutations, power, coverage, real, pictures, markers, twins, batches, few_groups)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=list(studies))
     parser.add_argument("--model", choices=MODELS, default="bpf")
     parser.add_argument("--tables", type=int, default=100)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The result rests on twins")
     for name in options.studies:
         print(f"{name}: {studies[name](MODELS[options.model], options.tables)}", flush=True)
 

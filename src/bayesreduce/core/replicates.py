@@ -23,7 +23,7 @@ LARGEST_RADIUS = 0.5 / np.sqrt(2)  # in typical distances between rows
 MIN_ODDS, MIN_SHARE = 1.5, 0.1  # of isolated rows: to rows of the opposite kind, among rows with neighbours
 MAX_CHANCE = 0.4  # rows with neighbours in the shuffled table, for each in the table
 MIN_EVIDENCE = 10  # in bits: each isolated set of rows gives one for each doubling that it stays so
-MIN_Z = 3.5  # of the steps in distance and in the share of neighbours of the same class
+MIN_Z = 3  # of the steps in distance and in the share of neighbours of the same class
 MIN_FULLNESS = 0.7  # the dimension that the nearest rows fill, over that of the farther ones
 MIN_DIMENSION = 2.5  # on a curve or in a plane, the turns of a class make such steps too
 MAX_EXACT_ROWS, LEAF_ROWS, MAX_TREES = 4096, 256, 8
@@ -77,8 +77,9 @@ def _mingled_reach(found: Neighbours, codes: Array, most: int) -> Reach | None:
     low, middle = np.quantile(logs[:, 0], [0.1, 0.5])
     dimension = 1 / max(np.median(steps[:, far].mean(axis=1)), 1e-9)
     fullness = np.log(5) / max(middle - low, 1e-9) / dimension
+    least_z = MIN_Z + np.log(count) / 2  # a far rank was picked from among more
     is_class = 2 * (count + 1) > np.median(np.bincount(codes)[codes])
-    if is_class or dimension < MIN_DIMENSION or fullness < MIN_FULLNESS or min(_z(rises), _z(falls)) < MIN_Z:
+    if is_class or dimension < MIN_DIMENSION or fullness < MIN_FULLNESS or min(_z(rises), _z(falls)) < least_z:
         return None
     radius = float(np.quantile(found.distances[:, count - 1], 0.95))
     return Reach(radius, count + 1, codes, min(most, 3 * (count + 1)))
