@@ -74,6 +74,16 @@ def test_a_real_effect_passes_with_replicates_and_in_few_groups():
     assert cross_validated_error(LinearBayes(), X, y, sample).beats_chance
 
 
+@pytest.mark.parametrize("design", ["folds", "two plates"])
+def test_plain_shifts_in_small_tables_are_not_taken_for_twins(design):
+    row, results = np.arange(120), []
+    batches = (row % 4 > 0) == (row < 60) if design == "two plates" else None
+    for seed in range(8):
+        X = np.random.default_rng(seed).normal(size=(120, 6)) + 0.7 * (row >= 60)[:, None]
+        results.append(cross_validated_error(LinearBayes(), X, row >= 60, batches=batches))
+    assert all(result.beats_chance for result in results)
+
+
 @pytest.mark.parametrize("each", [3, 5, 10])
 def test_classes_of_a_few_rows_pass(each):
     X, _, sample = replicates(each, 10, 0.5, n_samples=20)

@@ -18,7 +18,7 @@ def stretch_for(codes: Array, groups: Array, n_fits: int) -> float:
     if n_fits == 1:
         return 1.0
     each = len(np.unique(groups * (codes.max() + 1) + codes)) / len(np.unique(codes))
-    return STRETCH * each / max(each - 1, 1)
+    return STRETCH * min(1 + 4 / each**2, 2)
 
 
 def placements(values: Array, weights: Array, strata: Array | None = None) -> Array:

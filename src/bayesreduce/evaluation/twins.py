@@ -25,7 +25,7 @@ from bayesreduce.evaluation.result import repeats_of
 
 N_PROBES, FEWEST_ROWS = 500, 20
 DOUBTFUL_Z, CLEAR_Z = 2.5, 4.0
-MOST_ROUNDS = 4
+MOST_FITS = 25
 FALLEN, STANDING = 0.65, 0.85  # shares of its strength that a result keeps without the nearest rows
 
 ADVICE = {
@@ -68,6 +68,10 @@ class Retrial:
     first: FoldOutput
     strata: Array | None
     run: Callable[[list[Split]], list[FoldOutput]]
+
+    @property
+    def trained_share(self) -> float:
+        return float(np.mean([len(train) for train, _ in self.splits]) / np.count_nonzero(self.study.weights))
 
     def outputs(self, splits: list[Split]) -> list[FoldOutput]:
         codes = self.study.codes
@@ -129,7 +133,10 @@ def twins_behind(retrial: Retrial, related: RelatedRows) -> str | None:
     rows = np.sort(rows[np.unique(samples[rows], return_index=True)[1]])
     codes, known = study.codes[rows], known[rows]
     # Rows that make up much of a class are that class, and in few columns many neighbours are a region.
-    most = min(MAX_COPIES, isqrt(len(rows)), int(np.median(np.bincount(codes)[codes])) // 4, 3 * X.shape[1])
+    class_size = np.median(np.bincount(codes)[codes])
+    most = min(
+        MAX_COPIES, isqrt(int(1.25 * len(rows) * retrial.trained_share)), int(class_size) // 4, 3 * X.shape[1]
+    )
     if most < 1 or len(rows) < FEWEST_ROWS:
         return None
     probes = balanced_subsample(codes, N_PROBES, np.random.default_rng(0))
@@ -183,8 +190,10 @@ def _holds_alone(retrial: Retrial, signs: Signs, rows: Array, samples: Array, co
     probes, near = rows[signs.found.probes], rows[signs.found.positions[:, : signs.count]]
     tested = np.flatnonzero(np.isin(probes, np.concatenate([test for _, test in retrial.splits])))
     order = np.random.default_rng(0).permutation(tested)
-    size, outputs, kept = int(np.ceil(len(retrial.splits) * len(rows) / (3 * signs.count))), [], 0.0
-    for start in range(0, min(len(order), MOST_ROUNDS * size), size):
+    n_splits, n_trained = len(retrial.splits), len(rows) * retrial.trained_share
+    size, outputs, kept = int(np.ceil(n_splits * n_trained / (3 * signs.count))), [], 0.0
+    order = order[: size * max(1, MOST_FITS // n_splits)]
+    for start in range(0, len(order), size):
         drawn = order[start : start + size]
         tests = [drawn[np.isin(probes[drawn], test)] for _, test in retrial.splits]
         outputs += retrial.outputs(
@@ -196,7 +205,7 @@ def _holds_alone(retrial: Retrial, signs: Signs, rows: Array, samples: Array, co
         strength = retrial.strength(outputs, copies)
         kept = strength / max(retrial.strength([retrial.before(outputs)], copies), 1e-9) if outputs else 0.0
         alone = strength / np.sqrt(1 + signs.n_twins * min(start + size, len(order)) / len(rows))
-        if alone > (1 if start + size >= min(len(order), MOST_ROUNDS * size) else 1.5):
+        if alone > (1 if start + size >= len(order) else 1.5):
             return True
         if kept > STANDING and strength > 1:
             break
