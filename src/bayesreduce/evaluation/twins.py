@@ -25,7 +25,7 @@ from bayesreduce.evaluation.result import repeats_of
 
 N_PROBES, FEWEST_ROWS = 500, 20
 DOUBTFUL_Z, CLEAR_Z = 2.5, 4.0
-MOST_FITS = 25
+MOST_FITS, FEWEST_TESTED = 25, 40
 FALLEN, STANDING = 0.65, 0.85  # shares of its strength that a result keeps without the nearest rows
 
 ADVICE = {
@@ -90,7 +90,7 @@ class Retrial:
         groups = copies if groups is None else groups
         within = None if self.strata is None else self.strata[rows]
         z = association_z(joined.support, study.codes[rows], groups[rows], copies[rows], within)
-        return z / critical_z(len(self.splits))
+        return z / critical_z(2)  # the stricter one, whatever the number of splits
 
     def before(self, outputs: list[FoldOutput]) -> FoldOutput:
         """What the first fits said of the rows that these folds test."""
@@ -169,7 +169,9 @@ def _signs(found: Neighbours, codes: Array, groups: Array, most: int) -> Signs:
     # can spare more, and must, as it has the power to show what a few stragglers leak.
     count = min(max(3 * int(np.argmax(np.mean(falls, axis=1))) + 5, len(codes) // 50), most)
     beyond = excess[:, 2 * most :].mean(axis=1)
-    n_twins = max(np.sum(excess[:, : 2 * count].mean(axis=0) - beyond.mean()) / np.mean(1 - chance), 0)
+    n_twins = np.clip(
+        np.sum(excess[:, : 2 * count].mean(axis=0) - beyond.mean()) / np.mean(1 - chance), 0, count
+    )
     z_beyond = _z(beyond, groups) / np.sqrt(1 + n_twins * len(own) / len(codes))
     return Signs(found, max(_z(fall, groups) for fall in falls), n_twins, count, z_beyond)
 
@@ -202,6 +204,8 @@ def _holds_alone(retrial: Retrial, signs: Signs, rows: Array, samples: Array, co
                 for (train, _), test in zip(retrial.splits, tests, strict=True)
             ]
         )
+        if start + size < min(FEWEST_TESTED, len(order)):
+            continue
         strength = retrial.strength(outputs, copies)
         kept = strength / max(retrial.strength([retrial.before(outputs)], copies), 1e-9) if outputs else 0.0
         alone = strength / np.sqrt(1 + signs.n_twins * min(start + size, len(order)) / len(rows))
