@@ -1,4 +1,4 @@
-"""Fisher's axes with a ridge, in closed form: the best map there is for classes that differ only in mean."""
+"""The axes of linear rules with a ridge: Fisher's, in closed form, and those of a logistic regression."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesreduce.bpf.views import View
+from bayesreduce.core.optimise import maximise
 from bayesreduce.core.types import Array
 
 RIDGES = 10.0 ** np.arange(-4.5, 3.1, 0.5)  # in units of the total variance over the number of rows
+LOGISTIC_STEPS = 30
 
 
 def _contrasts(view: View) -> tuple[Array, Array]:
@@ -51,3 +53,42 @@ class Discriminant:
         explained = np.clip(explained, 1e-9, 0.98)
         W = slopes @ turn / np.sqrt(explained * (1 - explained))
         return W / np.sqrt(np.mean(view.variances @ np.square(W) * (1 - explained)) + 1e-30)
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """The leading ``d`` axes of a multinomial logistic regression, whose ridge matches that of Fisher's axes.
+
+    It suits indicators, curves and long tails, for which least squares is a poor loss.
+    """
+
+    ridge: float
+    d: int
+
+    def __call__(self, view: View, start: object = None) -> Array:
+        train, covariances = view.train, _contrasts(view)[1]
+        n, shares = train.weights.sum(), train.counts / train.counts.sum() + 1e-12
+        precisions, X = _precisions(view, self.ridge), train.X.astype(np.float32)
+        slopes = precisions * covariances
+        # Least squares leaves this share of the indicators' variance, and log odds are its fit over that.
+        left = max(1 - np.vdot(slopes, covariances) / (len(shares) - 1), 0.05)
+        curvature = left * (1 - shares @ shares) / (len(shares) - 1)
+        penalty = curvature * self.ridge * view.variances.sum()
+        units = np.sqrt(np.r_[precisions, [[1.0]]])
+        members, weights = (np.eye(len(shares))[train.codes] * train.weights[:, None]).T, train.weights
+
+        def criterion(A: Array) -> tuple[float, Array]:
+            B = A * units
+            scores = B[:-1].T.astype(np.float32) @ X.T + B[-1, :, None]
+            scores -= scores.max(axis=0)
+            totals = (odds := np.exp(scores)).sum(axis=0)
+            residuals = members - odds * (weights / totals)
+            value = np.vdot(members, scores) - weights @ np.log(totals) - penalty * np.vdot(B[:-1], B[:-1]) / 2
+            gradient = np.vstack([(residuals.astype(np.float32) @ X).T - penalty * B[:-1], residuals.sum(axis=1)])
+            return value / n, gradient * units / n
+
+        first = np.vstack([slopes / np.sqrt(shares), np.log(shares)]) / units
+        B = (maximise(criterion, first, LOGISTIC_STEPS, 1e-3).point * units)[:-1]
+        B = (B - B @ shares[:, None]) * np.sqrt(shares)
+        W = B @ np.linalg.eigh(B.T @ (view.variances[:, None] * B))[1][:, : -self.d - 1 : -1]
+        return 2 * W / np.sqrt(np.mean(view.variances @ np.square(W)) + 1e-30)

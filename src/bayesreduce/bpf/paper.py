@@ -135,7 +135,7 @@ def _dimension(
     return [min(own, key=lambda found: (found.score.error, found.score.brier)) for own in by_start.values()]
 
 
-def measure_maxima(search: Search, candidates: list[Candidate]) -> list[Candidate]:
+def measure_maxima(search: Search) -> Search:
     """Maximise the measure from many starts and at each smoothing, and test each result on held-out rows."""
     search = replace(search, scorer=RuleScorer(**vars(search.scorer)))
     table, reducer, folds = search.table, search.reducer, _test_folds(search)
@@ -148,4 +148,4 @@ def measure_maxima(search: Search, candidates: list[Candidate]) -> list[Candidat
         starts = [reducer.starts(source, whitening, d, search.n_init) for source in sources]
         found += _dimension(search, views, whitening, starts)
         search.progress("dimensions", done, len(dimensions))
-    return candidates + found
+    return search.adding(*found)

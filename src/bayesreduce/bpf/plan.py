@@ -21,6 +21,7 @@ from bayesreduce.bpf.stages import (
     screen_columns,
     tune_ridge,
     undo_warp,
+    unweighted_columns,
 )
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import LabelledInput, Training
@@ -43,14 +44,15 @@ STAGES: dict[tuple[bool, bool], tuple[Stage, ...]] = {
         screen_columns,
         undo_warp,
         learn_curves,
+        unweighted_columns,
         narrow,
         one_axis,
-        hidden_structure,
         other_starts,
+        hidden_structure,
         tune_ridge,
         more_rows,
     ),
-    (True, False): (lambda search: search.adding(*measure_maxima(search, [])),),
+    (True, False): (measure_maxima,),
     (False, False): (reducer_dimensions, reducer_starts),
     (False, True): (reducer_dimensions, reducer_starts, refine_reducer, tune_ridge, more_rows),
 }

@@ -1,7 +1,7 @@
 """What every stage of a search works with: candidates, and the folds on which they are learnt and scored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -114,7 +114,7 @@ class Search:
     is_refined: bool
     may_curve: bool
     is_screened: bool = False
-    first: Any = None
+    first: FirstMaps = field(default=None)  # type: ignore[arg-type]  # set by the first stage
     candidates: tuple[Candidate, ...] = ()
 
     @property
@@ -171,7 +171,7 @@ class Search:
             return True
         rival = best(wider)
         lead, noise = rival.score.lead(candidate.score, self.table.sample.groups)
-        lead -= settings.negligible_gain * min(rival.score.brier, rival.score.chance - rival.score.brier)
+        lead -= settings.negligible_loss * min(rival.score.brier, rival.score.chance - rival.score.brier)
         if candidate.d < self.table.sample.n_classes - 1:
             return lead + settings.narrowing_errors * noise <= 0
         errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
@@ -182,7 +182,8 @@ class Search:
         settings = self.settings
         steps = round(effort * (settings.low_steps if d <= LOW_DIMENSION else settings.steps))
         limits = min(steps, self.max_iter), max(1e-3, self.tol)
-        return Refinement(ridge or settings.ridge, *limits, self.table.pair_rows)
+        block_rows = max(settings.block_rows, settings.rows_per_class * self.table.sample.n_classes)
+        return Refinement(ridge or settings.ridge, *limits, min(block_rows, self.table.pair_rows))
 
     def dimensions(self, limit: int) -> list[int]:
         """The dimensions to try, ascending."""

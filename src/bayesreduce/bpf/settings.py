@@ -15,12 +15,10 @@ class Settings:
     # Better than noise: see `Search.beats`
     standard_errors: tuple[float, float] = (0.25, 1.2)  # on up to ``many_rows`` rows, and on far more
     many_rows: int = 1000
-    negligible_gain: float = 0.01
-    narrowing_errors: float = 1.0
-    straight_errors: float = 1.0
-    curve_errors: float = 0.5
-    curved_columns: int = 24
-    ramp_height: float = 1.0
+
+    # Fewer axes that cost nothing: see `Search.suffices`
+    negligible_loss: float = 0.005  # as a share of the loss, or of the gain over chance if that is less
+    narrowing_errors: float = 1.0  # standard errors of margin, for fewer than K - 1 axes
 
     # Columns
     screened_share: float = 0.15  # of the weight, that insignificant columns must hold to try without them
@@ -29,7 +27,16 @@ class Settings:
     pattern_columns: int = 5000  # the most that are tested; and at most five for each row
     elimination_rows: int = 1000  # choose the columns for ``max_features``
 
+    # Transformations
+    straight_errors: float = 1.0  # the least standard errors by which untransformed columns must win
+    curve_errors: float = 0.5  # the same, for learnt curves
+    curved_columns: int = 24  # the most that get curves
+    ramp_height: float = 0.8  # in standard deviations of the ramp's column
+    curve_ridge: float = 3.0  # multiplies the wide map's ridge, since curves have many more weights
+
     # Refinement
+    block_rows: int = 800  # a row sees the others of its block; with many classes, ``rows_per_class`` each
+    hopeless_ratio: float = 1.3  # few axes with this many times the best loss get no other starts
     dimensions: tuple[int, ...] = (1, 2, 3, 4, 6, 9, 12, 16)  # K - 1 is tried too
     least_width: int = 8  # of the first map, however few axes are asked for
     most_axes: int = 128

@@ -2,31 +2,40 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from bayesreduce.bpf.columns import column_views, worth_screening
 from bayesreduce.bpf.curves import with_ramps
-from bayesreduce.bpf.discriminant import Discriminant, choose_ridge
+from bayesreduce.bpf.discriminant import Discriminant, Logistic, choose_ridge
 from bayesreduce.bpf.refinement import LOW_DIMENSION, leading_axes, log_posterior
-from bayesreduce.bpf.search import Candidate, FirstMaps, Search, best, mapped, refined
+from bayesreduce.bpf.search import Candidate, FirstMaps, Search, Views, best, mapped, refined
 from bayesreduce.bpf.starts import at_start_scale, chernoff_start, filled_up, principal_start
 from bayesreduce.core.validation import NotApplicable, check_n_components
 from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
 
+def _linear_map(search: Search, views: Views, d: int) -> Candidate:
+    """Fisher's axes or those of a logistic regression, whichever are better."""
+    ridge = choose_ridge(views.folds)
+    learners = {"lda": Discriminant(ridge, d), "logistic": Logistic(ridge, d)}
+    return best([search.candidate(name, views, learner) for name, learner in learners.items()])
+
+
 def _first_maps(search: Search) -> Search | None:
-    """A new search that holds Fisher's axes, and a refined map of many axes; None if the rank is too low."""
+    """A new search that holds a linear rule's axes and a refined map of many; None if the rank is too low."""
     views, settings = column_views(search, search.table, search.is_screened), search.settings
     if (search.n_components or 0) > views.rank:
         return None
     d = min(search.table.sample.n_classes - 1, views.rank, search.n_components or settings.most_axes)
-    linear = search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d))
+    linear = _linear_map(search, views, d)
 
     d = max(search.dimensions(views.rank)[-1], min(settings.least_width, views.rank))
     starts = [principal_start(view.few, d) for view in views.folds]
     # From too wide a kernel a fine pattern is invisible, and the map only shrinks.
     first = mapped(views.folds[0].few, starts[0])
     zoom = max(settings.zooms, key=lambda zoom: log_posterior(first.with_X(zoom * first.X)))
-    learner = search.refinement(d, settings.ridge / zoom**2)
-    wide = search.candidate("principal", views, learner, [zoom * W for W in starts])
+    ridge = settings.ridge / zoom**2 * (1 if views.table is views.table.plain else settings.curve_ridge)
+    wide = search.candidate("principal", views, search.refinement(d, ridge), [zoom * W for W in starts])
     return replace(search, first=FirstMaps(linear, wide), candidates=(linear, wide))
 
 
@@ -71,6 +80,15 @@ def learn_curves(search: Search) -> Search:
     return _better(search, replace(search, table=table), search.settings.curve_errors)
 
 
+def unweighted_columns(search: Search) -> Search:
+    """Add a linear rule on the unweighted columns. Where each says a little, their weights are mostly noise."""
+    table, d = search.table.plain, search.first.linear.d
+    if table.overall_relevance.rest_is_noise or search.max_features:
+        return search
+    views = Views(table, lambda fold: table.view(fold, np.ones(table.width)))
+    return search if views.rank < d else search.adding(search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d)))
+
+
 def _narrowed(search: Search, source: Candidate, wide: Candidate, d: int, learn: bool) -> Candidate:
     starts = [leading_axes(view.few, W, d) for view, W in zip(wide.views.folds, source.maps, strict=True)]
     learner = search.refinement(d, wide.learner.ridge, search.settings.narrowing_effort)
@@ -102,32 +120,38 @@ def one_axis(search: Search) -> Search:
         return search
     linear, wide = search.first
     if linear.d > 1:
-        search = search.adding(search.candidate("lda", linear.views, replace(linear.learner, d=1)))
+        search = search.adding(search.candidate(linear.start, linear.views, replace(linear.learner, d=1)))
     if (narrowest := min(refined(search.candidates), key=lambda candidate: candidate.d)).d > 1:
         search = search.adding(_narrowed(search, narrowest, wide, 1, learn=True))
     return search
 
 
 def other_starts(search: Search) -> Search:
-    """Few axes have many local optima, so refine from Fisher's and from Chernoff's axes too."""
-    (linear, wide), chosen = search.first, search.simplest(search.candidates)
-    views, d = linear.views, chosen.d
-    if not search.n_components and (d > LOW_DIMENSION or chosen is linear):
-        return search
+    """Few axes have many local optima, so refine from Fisher's and from Chernoff's axes too.
+
+    Such a map may beat a wide one, unless a few axes have already proved far too few.
+    """
+    (linear, wide), chosen, settings = search.first, search.simplest(search.candidates), search.settings
+    views, d = linear.views, search.n_components or min(LOW_DIMENSION, wide.d)
+    if not search.n_components:
+        few = best([c for c in search.candidates if c.d <= LOW_DIMENSION + 1])
+        if few.score.brier > settings.hopeless_ratio * chosen.score.brier:
+            return search
     folds = zip(views.folds, linear.maps, wide.maps, strict=True)
-    starts = {"refined lda": [filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds]}
+    starts = {f"refined {linear.start}": [filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds]}
     if d <= LOW_DIMENSION and search.table.sample.n_classes <= MAX_CHERNOFF_CLASSES:
         starts["chernoff"] = [chernoff_start(view.few, d) for view in views.folds]
-    return search.adding(
-        *(search.candidate(name, views, search.refinement(d), own) for name, own in starts.items())
-    )
+    found = [search.candidate(name, views, search.refinement(d), own) for name, own in starts.items()]
+    if search.simplest((search := search.adding(*found)).candidates) in found and not search.n_components:
+        search = search.adding(*descent(search, best(found)))
+    return search
 
 
 def tune_ridge(search: Search) -> Search:
-    """Step the chosen map's ridge down, or else up, for as long as that clearly helps."""
+    """Step the ridge of a map of few axes down, or else up, for as long as that clearly helps."""
     chosen = search.simplest(search.candidates)
     rivals = refined([c for c in search.candidates if c.d == chosen.d])
-    if not rivals or (chosen not in rivals and not search.n_components):
+    if not rivals or not (search.n_components or (chosen in rivals and chosen.d <= LOW_DIMENSION)):
         return search
     first = leader = best(rivals)
     step, (lowest, highest) = search.settings.ridge_step, search.settings.ridge_range

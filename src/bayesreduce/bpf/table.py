@@ -29,10 +29,10 @@ def _masked(X: Any, kept: Array) -> Any:
 
 
 class SearchTable:
-    """The training sample's features, standardised in ``X``; ``sample`` is the rest of what is known of its rows.
+    """The training sample, with its standardised features in ``X`` and all else in ``sample``.
 
-    With ``priors``, the rows are weighted to those. ``plain`` is the table without its curves, and ``parents``
-    has each column's position there.
+    With ``priors``, the rows are weighted to those. ``plain`` is the table without its curves, and
+    ``parents`` has each column's position there.
     """
 
     def __init__(self, training: Training, priors: Array | None, is_sorted: bool, seed: int) -> None:
@@ -195,7 +195,7 @@ class SearchTable:
         )
 
     def view(self, fold: Split, scales: Array) -> View:
-        """The principal scores of the features times the ``scales`` of their parents; a scale of 0 drops one."""
+        """The principal scores of the features times their parents' ``scales``; a scale of 0 drops one."""
         scales = scales * (self.plain.moments[1] > 0)
         scales = (scales * np.sqrt(np.square(scales).sum() / np.square(np.square(scales)).sum()))[
             self.parents

@@ -89,7 +89,7 @@ class Training:
     """``drawn`` are the positions of the rows that the encoder was fitted to, and ``encoded`` their features.
 
     ``searched`` are those of them that the search uses, and ``sample`` holds these in a form that can be held
-    out; its ``rows`` count within ``drawn``. ``has_more`` says whether the table has other rows to learn from.
+    out; its ``rows`` count within ``drawn``. ``has_more`` says whether the table has other rows.
     """
 
     given: LabelledInput
@@ -103,7 +103,7 @@ class Training:
 
     @classmethod
     def encode(cls, given: LabelledInput, encoder: ColumnEncoder, rng: np.random.Generator) -> "Training":
-        """A long table's sample is joined by rows with far values, and its many levels are learnt from more rows."""
+        """A long table's sample gains the rows with far values, and many levels are learnt from more rows."""
         searched, weights = drawn, drawn_weights = given.draw(rng)
         encoded = _encode(encoder, given, drawn, weights)
         if has_more := len(drawn) < int(np.count_nonzero(given.weights)):
@@ -118,7 +118,8 @@ class Training:
         places = np.searchsorted(drawn, searched)
         own = encoded if len(places) == len(drawn) else encoded[places]
         data = Labelled(_dense(own), given.codes[searched], weights, len(given.classes))
-        sample = make_sample(data, None if given.groups is None else given.groups[searched])
+        groups = None if given.groups is None else given.groups[searched]
+        sample = make_sample(data, groups, source=_rows_of(given, searched))
         sample = replace(sample, rows=places[sample.rows], weights=_truncated(sample))
         return cls(given, drawn, drawn_weights, encoder, encoded, searched, sample, has_more)
 
@@ -192,7 +193,10 @@ class Training:
 
 
 def _truncated(sample: Sample) -> Array:
-    """The weights, none over the square root of the rows times their mean (Ionides 2008), unless it recurs by chance."""
+    """The weights, none over the root of the number of rows times their mean (Ionides 2008).
+
+    Otherwise one heavy row would outweigh the evidence of all others. Rows that recur by chance keep theirs.
+    """
     weights, is_single = sample.weights, np.bincount(sample.rows)[sample.rows] == 1
     while (weights[is_single] > 1.01 * (most := np.sqrt(len(weights)) * weights.mean())).any():
         weights = np.where(is_single, np.minimum(weights, most), weights)
@@ -214,14 +218,18 @@ def _with_far_rows(
     return _joined(rows, weights, given, rng.permutation(np.flatnonzero(is_far))[:MOST_FAR_ROWS])
 
 
+def _rows_of(given: LabelledInput, rows: Array) -> Any:
+    is_whole = len(rows) == len(given.codes) and not is_distributed(given.table)
+    return given.table if is_whole else take_rows(given.table, rows)
+
+
 def _encode(encoder: ColumnEncoder, given: LabelledInput, drawn: Array, weights: Array) -> Any:
-    is_whole = len(drawn) == len(given.codes) and not is_distributed(given.table)
     encoded = encoder.set_output(transform="default").fit_transform(
-        given.table if is_whole else take_rows(given.table, drawn),
+        _rows_of(given, drawn),
         given.classes[given.codes[drawn]],
         sample_weight=weights,
         groups=None if given.groups is None else given.groups[drawn],
-        rows=None if is_whole else drawn,
+        rows=drawn if len(drawn) < np.count_nonzero(given.weights) or not given.weights.all() else None,
     )
     return encoded.toarray() if issparse(encoded) and math.prod(encoded.shape) <= DENSE_CELLS else encoded
 
