@@ -47,21 +47,23 @@ def nearest(
     points, groups = view(X[rows[probes]]), np.arange(len(rows)) if groups is None else groups
     squares = squared_distances(points, points)
     typical = float(np.sqrt(max(np.median(squares[::4]), 1e-300)))
-    best, positions = np.full((len(probes), count), np.inf), np.zeros((len(probes), count), np.intp)
+    squares[groups[probes, None] == groups[probes]] = np.inf
+    squares = np.pad(squares, ((0, 0), (0, max(count - len(probes), 0))), constant_values=np.inf)
+    kept = np.argpartition(squares, count - 1)[:, :count]
+    best, positions = np.take_along_axis(squares, kept, 1), np.take(probes, kept, mode="clip")
 
-    def admit(squares: Array, others: Array) -> None:
-        squares[groups[probes, None] == groups[others]] = np.inf
-        closer = np.flatnonzero(squares.min(axis=1) < best.max(axis=1))
-        merged = np.hstack([best[closer], squares[closer]])
-        kept = np.argpartition(merged, count - 1)[:, :count]
-        old = np.take_along_axis(positions[closer], np.minimum(kept, count - 1), 1)
-        positions[closer] = np.where(kept < count, old, others[np.maximum(kept - count, 0)])
-        best[closer] = np.take_along_axis(merged, kept, 1)
-
-    admit(squares, probes)
     others = np.delete(np.arange(len(rows)), probes)
     for block in row_blocks(len(others), max(points.shape), min_rows=N_PROBES):
-        admit(squared_distances(points, view(X[rows[others[block]]])), others[block])
+        squares = squared_distances(points, view(X[rows[others[block]]]))
+        # Few rows of a block are nearer than those found so far, so only they are sorted in.
+        probe, other = np.divmod(np.flatnonzero(squares < best.max(axis=1, keepdims=True)), squares.shape[1])
+        place = count + np.arange(len(probe)) - np.searchsorted(probe, probe)
+        room = ((0, 0), (0, place.max(initial=count) + 1 - count))
+        best, positions = np.pad(best, room, constant_values=np.inf), np.pad(positions, room)
+        positions[probe, place] = new = others[block][other]
+        best[probe, place] = np.where(groups[probes[probe]] == groups[new], np.inf, squares[probe, other])
+        kept = np.argpartition(best, count - 1)[:, :count]
+        best, positions = np.take_along_axis(best, kept, 1), np.take_along_axis(positions, kept, 1)
     order = np.argsort(best, axis=1)
     distances = np.sqrt(np.maximum(np.take_along_axis(best, order, 1), 0))
     return Neighbours(probes, np.take_along_axis(positions, order, 1), distances, typical)
