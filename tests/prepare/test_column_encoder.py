@@ -50,7 +50,11 @@ def test_a_clean_array_is_returned_itself(dtype, order):
 
 def test_arrays_need_no_pandas():
     code = (
-        "import sys; sys.modules['pandas'] = None; from bayesreduce.prepare import ColumnEncoder;"
+        "import sys\n"
+        "class Absent:\n"
+        "    def find_spec(self, name, *_):\n"
+        "        if name == 'pandas': raise ModuleNotFoundError(name)\n"
+        "sys.meta_path.insert(0, Absent()); from bayesreduce.prepare import ColumnEncoder;"
         "ColumnEncoder().fit_transform([[0, 1], [1, float('nan')], [2, 3]], [0, 1, 1])"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -61,7 +65,7 @@ def test_features_are_named_and_traced_to_their_columns():
     encoder = ColumnEncoder(warp="auto").fit(table, y)
     names = encoder.get_feature_names_out()
     assert [name.split()[0].split("=")[0] for name in names] == list(table.columns[encoder.sources_])
-    assert names[-1] == "test is blank" and list(names[encoder.warped_]) == ["skewed"]
+    assert names[-1] == "test is blank" and list(names[encoder.warped_]) == ["skewed", "wild"]
     assert any("-999 in 'wild' (row 7)" in note for note in encoder.notes_)
 
 
@@ -87,6 +91,18 @@ def test_weights_are_repeated_rows(seed, warp):
     features = weighted.fit_transform(table, y, weights)
     assert_allclose(features[rows], repeated.fit_transform(table.iloc[rows], y[rows]), atol=1e-8)
     assert_allclose(weighted.transform(table), repeated.transform(table), atol=1e-8)
+    assert_allclose(weighted.donors_.rows, repeated.donors_.rows, atol=1e-8)
+
+
+@pytest.mark.parametrize("warp", WARPS)
+@pytest.mark.parametrize("n", [300, 5300])  # the imputation is fitted to at most 5,000 rows
+def test_the_order_of_the_rows_does_not_matter(n, warp):
+    (table, y), order = untidy(3, n), np.random.default_rng(0).permutation(n)
+    first, second = ColumnEncoder(warp), ColumnEncoder(warp)
+    features = first.fit_transform(table, y)
+    assert_allclose(second.fit_transform(table.iloc[order], y[order]), features[order], atol=1e-8)
+    assert_allclose(second.transform(table), first.transform(table), atol=1e-8)
+    assert_allclose(second.donors_.rows, first.donors_.rows, atol=1e-8)
 
 
 @pytest.mark.parametrize("warp", WARPS)
@@ -159,8 +175,9 @@ def test_limits_of_detection_lie_at_their_end():
     table = pd.DataFrame({"marker": ["1.5", "<LOD", "2", "<0.5", "4.5", ">100", "3"]})
     encoder = ColumnEncoder(repair=False)
     assert_allclose(encoder.fit_transform(table).ravel(), [1.5, 1.47, 2, 0.5, 4.5, 100, 3])
-    trained_on_numbers = ColumnEncoder().fit(pd.DataFrame({"marker": [1.5, 2, 4.5]}))
+    trained_on_numbers = ColumnEncoder(repair=False).fit(pd.DataFrame({"marker": [1.5, 2, 4.5]}))
     assert_allclose(trained_on_numbers.transform(table[1:2]), [[1.47]])
+    assert_allclose(ColumnEncoder().fit(pd.DataFrame({"marker": [1.5, 2, 4.5]})).transform(table[1:2]), [[1.5]])
 
 
 def test_bad_cells_are_named():

@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bayesreduce import KernelBayes, LinearBayes
@@ -77,6 +79,28 @@ def test_a_blank_row_gets_the_priors_and_is_novel():
     model, blank = TableModel(KernelBayes()).fit(table, y), pd.DataFrame({"dose": [None], "site": [None]})
     assert_allclose(model.predict_proba(blank), [[1 - y.mean(), y.mean()]])
     assert model.is_novel(blank).all() and model.predict(blank) == 0
+
+
+@pytest.mark.parametrize("classifier", [LinearDiscriminantAnalysis(), KNeighborsClassifier(), KernelBayes()])
+def test_posteriors_average_over_a_missing_value(classifier):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    model = TableModel(classifier).fit(X, X[:, 0] > 0.7)
+    new = np.c_[np.full(50, np.nan), rng.normal(size=50)]
+    posteriors = model.predict_proba(new)
+    assert_allclose(posteriors[:, 1].mean(), np.mean(X[:, 0] > 0.7), atol=0.08)  # of 16 draws
+    assert model.estimator_.predict_proba(model.encode(new))[:, 1].mean() < 0.05
+    assert_allclose(model.predict_proba(new[:1]), posteriors[:1], atol=1e-6)
+    assert_array_equal(model.predict(new), posteriors.argmax(axis=1))
+    assert_array_equal(model.predict_proba(X[:9]), model.estimator_.predict_proba(model.encode(X[:9])))
+
+
+def test_draws_vote_where_the_classifier_has_no_posteriors_or_its_own_threshold():
+    X = np.random.default_rng(0).normal(size=(500, 3))
+    y, new = X[:, 0] + 0.1 * X[:, 1] > 0, [[-0.5, np.nan, 0], [2, np.nan, 0]]
+    assert TableModel(LinearSVC()).fit(X, y).predict(new).tolist() == [False, True]
+    eager = FixedThresholdClassifier(LinearDiscriminantAnalysis(), threshold=0.001)
+    assert TableModel(eager).fit(X, y).predict(new).tolist() == [True, True]
 
 
 def test_weights_are_repeated_rows():

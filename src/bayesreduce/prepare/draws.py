@@ -26,22 +26,22 @@ class Donors(State):
     weights: Array
 
     @classmethod
-    def of(cls, features: Array, training: TrainingRows) -> "Donors":
-        """Each is a random sum of its class's rows, so no training row is stored. They come in opposite pairs."""
-        codes = np.zeros(len(features), np.intp) if training.labels is None else training.labels[1]
-        strata, rng, rows, shares = codes % MOST_STRATA, np.random.default_rng(0), [], []
-        for stratum in range(strata.max() + 1):
-            own = np.flatnonzero(strata == stratum)
-            weights = training.weights[own] / training.weights[own].sum()
+    def of(cls, features: Array, training: TrainingRows, rows: Array, counts: Array) -> "Donors":
+        """Each is a random sum of those ``rows`` that are of its class. They come in opposite pairs."""
+        codes = np.zeros(len(rows), np.intp) if training.labels is None else training.labels[1][rows]
+        strata, rng, donors, shares = codes % MOST_STRATA, np.random.default_rng(0), [], []
+        for stratum in (present := np.unique(strata)):
+            own, weights = rows[strata == stratum], counts[strata == stratum]
+            size, weights = weights.sum(), weights / weights.sum()
             centred = features[own] - (mean := weights @ features[own])
             ties = np.unique(training.keys[own], return_inverse=True)[1]
-            mixes = rng.normal(size=(ties.max() + 1, max(N_PAIRS // (strata.max() + 1), 1)))[ties].T
+            mixes = rng.normal(size=(ties.max() + 1, max(N_PAIRS // len(present), 1)))[ties].T
             draws = (mixes * weights / np.sqrt(np.bincount(ties, weights)[ties])) @ centred
             # So few draws would miss the spread by chance.
             draws *= np.sqrt(weights @ np.square(centred) / (np.square(draws).mean(axis=0) + 1e-300))
-            rows += [mean + draws, mean - draws]
-            shares += [training.weights[own].sum() / len(draws)] * 2 * len(draws)
-        return cls(np.vstack(rows), np.array(shares) / sum(shares))
+            donors += [mean + draws, mean - draws]
+            shares += [size / len(draws)] * 2 * len(draws)
+        return cls(np.vstack(donors), np.array(shares) / sum(shares))
 
     def draws(self, filled: Array, is_missing: Array, model: GapModel) -> Iterator[tuple[float, Array]]:
         """For each donor, its weight and a completion of the rows."""

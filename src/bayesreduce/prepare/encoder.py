@@ -21,7 +21,7 @@ from bayesreduce.prepare.categories import code_categories, level_shares
 from bayesreduce.prepare.curves import Curves, toward_normal
 from bayesreduce.prepare.draws import Donors
 from bayesreduce.prepare.far_values import Fences, fit_fences, without_shared_codes
-from bayesreduce.prepare.imputation import fit_gap_model
+from bayesreduce.prepare.imputation import fit_gap_model, rows_to_fit
 from bayesreduce.prepare.notes import curve_notes, encoding_notes
 from bayesreduce.prepare.quantiles import N_KNOTS, Quantiles, column_quantiles
 from bayesreduce.prepare.ranges import FeatureRange
@@ -173,11 +173,12 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         features = self._assembled(cells, blocks)
         typical = self._assembled(typical, [c.mean(self.shares_[c.column]) for c in self.codings_])[0]
         self.range_ = FeatureRange.of(features, is_measured[self.sources_]) if self.repair else None
-        self.gaps_ = fit_gap_model(features, weights, typical)
+        thinned = training.thinned(rows_to_fit(features.shape[1]))
+        self.gaps_ = fit_gap_model(features, *thinned, typical)
         if not is_clean or self.codings_:
             features = features.copy() if features is raw else features
             self.gaps_.fill(features)
-        self.donors_ = None if self.is_sparse_ else Donors.of(features, training)
+        self.donors_ = None if self.is_sparse_ else Donors.of(features, training, *thinned)
         self.notes_ = self._notes(raw, rows, training, quantiles.n_distinct > 1, is_clean, is_sample)
         self._forget_unused_levels()
         return features

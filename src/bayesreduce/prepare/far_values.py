@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from scipy.stats import rankdata
 
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.quantiles import LEVELS, Quantiles, column_quantiles
 from bayesreduce.prepare.ranges import is_within
-from bayesreduce.prepare.training import TrainingRows
+from bayesreduce.prepare.training import FAMILY_LEVEL, TrainingRows
 
 CODE_SHARE, CODE_ROWS = 0.03, 3  # a far value as frequent as this is a code, or a state of its own
 ERROR_ODDS = 2.0  # the log likelihood ratio by which the rows must show far values to be errors
@@ -141,10 +140,20 @@ def fit_fences(training: TrainingRows, bulk: Quantiles) -> Fences:
     if not issparse(training.cells):
         missing, ends = np.zeros(fences.codes.shape, bool), np.nonzero(~np.isnan(fences.codes))
         missing[ends] = ~training.is_associated(training.cells[:, ends[1]] == fences.codes[ends])
-        fences = replace(fences, codes_are_missing=missing)
-        if training.labels is not None and not is_code.all():
+        fences = _sharing_codes(replace(fences, codes_are_missing=missing))
+        if training.labels is not None and len(fences.far(training.cells)[0]):
             fences = replace(fences, are_errors=_errors(training, bulk, fences))
     return replace(fences, usual_excess=_usual_excess(fences, training))
+
+
+def _sharing_codes(fences: Fences) -> Fences:
+    """A number that stands for a missing value in several columns does so in any other where it is far."""
+    codes, are_missing = fences.codes.copy(), fences.codes_are_missing.copy()
+    numbers, n_columns = np.unique(codes[are_missing], return_counts=True)
+    for number in numbers[n_columns > 1]:
+        is_open = np.isnan(codes) & [number < fences.low, number > fences.high]
+        codes[is_open], are_missing[is_open] = number, True
+    return replace(fences, codes=codes, codes_are_missing=are_missing)
 
 
 def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
@@ -164,12 +173,17 @@ def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
     odds = _log_odds_of_errors(training, is_far, is_edge)
 
     trends = np.zeros(is_far.shape)
-    ranks = rankdata(tail_of + rankdata(values) / (len(values) + 1))
-    trends[rows, tail_of] = ranks - (np.bincount(tail_of, ranks) / np.bincount(tail_of))[tail_of]
+    ties = np.unique(tail_of + 1j * values, return_inverse=True)[1]
+    weights = training.evidence[rows]
+    masses = np.bincount(ties, weights)
+    ranks = (masses.cumsum() - masses / 2)[ties]
+    trends[rows, tail_of] = ranks - (np.bincount(tail_of, weights * ranks) / np.bincount(tail_of, weights))[tail_of]
     is_signal = training.is_associated(np.c_[is_far, trends]).reshape(2, -1).any(axis=0)
-    if 2 * len(np.unique(own)) > np.count_nonzero(fences.high < _LARGEST):
+    if 2 * len(np.unique(own)) > (n_fenced := np.count_nonzero(fences.high < _LARGEST)):
         is_spiky = training.is_associated(is_far[:, ~is_signal].any(axis=1, keepdims=True))[0]
         is_error[:] = odds[~is_signal].sum() > ERROR_ODDS and not is_spiky
+        if np.exp(-weights.sum() / n_fenced) < FAMILY_LEVEL:  # no column was spared by chance
+            is_error[:, np.bincount(own, minlength=width) == 0] = False
     is_error[is_high, own] = ~is_signal & (odds > np.where(is_error[is_high, own], -2, 1) * ERROR_ODDS)
     return is_error
 

@@ -77,18 +77,16 @@ class GapModel(State):
             deviations = self._deviations(rows, at, columns) if self.components else 0
             features[gappy[block][at], columns] = self.centre[columns] + self.scale[columns] * deviations
 
-    def expected_range(self, rows: Array, n_deviations: float) -> Array:
-        """For each cell, the limits of what the rest of its row leads one to expect, of shape (2, *rows.shape)."""
-        limits = np.full((2, *rows.shape), np.nan)
+    @cached_property
+    def normal(self) -> tuple[Array, Array, Array, float]:
+        """The commonest component for all features: their means, scales and factors, and the noise."""
+        mean, factors, noise = self.centre.copy(), np.zeros((len(self.centre), 0)), 0.0
         if self.components:
-            normal = max(self.components, key=lambda component: component.share)
-            centre, scale, factors = self.centre[self.varying], self.scale[self.varying], normal.factors
-            Z = np.nan_to_num((rows[:, self.varying] - centre) / scale - normal.mean)
-            unexplained = 1 - np.square(factors).sum(axis=1)
-            expected = normal.mean + Z - (Z - Z @ factors @ factors.T) / unexplained
-            slack = n_deviations * np.sqrt(normal.noise / unexplained)
-            limits[:, :, self.varying] = centre + scale * np.array([expected - slack, expected + slack])
-        return limits
+            own = max(self.components, key=lambda component: component.share)
+            mean[self.varying] += self.scale[self.varying] * own.mean
+            factors, noise = np.zeros((len(mean), own.factors.shape[1])), float(own.noise)
+            factors[self.varying] = own.factors
+        return mean, self.scale, factors, noise
 
     def _deviations(self, rows: Array, at: Array, columns: Array) -> Array:
         """The expected standardised values of the cells ``rows[at, columns]``."""
@@ -108,11 +106,15 @@ def _expectations(components: list[GapComponent], Z: Array) -> tuple[tuple[Array
     return fills, odds / sum(odds)
 
 
-def fit_gap_model(features: Any, weights: Array, typical: Array) -> GapModel:
-    """The model of the features, by EM. Sparse features and very few rows get the ``typical`` values."""
+def rows_to_fit(width: int) -> int:
+    """How many rows are enough for the model of this many features."""
+    return int(np.clip(MAX_CELLS // width, *ROW_LIMITS))
+
+
+def fit_gap_model(features: Any, rows: Array, weights: Array, typical: Array) -> GapModel:
+    """The model of these rows' features, by EM. Sparse features and very few rows get the ``typical`` values."""
     if issparse(features) or weights.sum() < MIN_ROWS:
         return GapModel.constant(typical)
-    rows, weights = _evenly_spaced(weights, int(np.clip(MAX_CELLS // features.shape[1], *ROW_LIMITS)))
     Z = np.array(features[rows], np.float64, order="C")
     centre, scale, counts = standardise(Z, weights)
     centre, varying = np.where(counts > 0, centre, typical), np.flatnonzero(scale > 0)
@@ -120,15 +122,6 @@ def fit_gap_model(features: Any, weights: Array, typical: Array) -> GapModel:
         return GapModel.constant(centre)
     components = _components(Z if len(varying) == len(scale) else Z.take(varying, axis=1), weights)
     return GapModel(centre, np.where(scale > 0, scale, 1), varying, components)
-
-
-def _evenly_spaced(weights: Array, size: int) -> tuple[Any, Array]:
-    """At most ``size`` of the rows that the weights stand for, and how often each is drawn."""
-    if (total := weights.sum()) <= size:
-        return slice(None), weights
-    drawn = np.searchsorted(np.cumsum(weights), (np.arange(size) + 0.5) * (total / size), "right")
-    rows, counts = np.unique(drawn, return_counts=True)
-    return rows, counts.astype(np.float64)
 
 
 def _components(Z: Array, weights: Array) -> list[GapComponent]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from bayesreduce.core.jit import compiled
+from bayesreduce.core.jit import REORDER_SUMS, compiled
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.imputation import GapModel
@@ -46,6 +46,7 @@ class FeatureRange(State):
 
     @classmethod
     def of(cls, features: Any, is_numeric: Array) -> "FeatureRange":
+        """The range of the training rows' features. Only the numeric ones that vary are limited."""
         if issparse(features):  # most columns have too few values to show their range
             low, high = (
                 np.nan_to_num(end(axis=0).toarray().ravel()) for end in (features.nanmin, features.nanmax)
@@ -59,14 +60,51 @@ class FeatureRange(State):
         """The features, or a copy in which those beyond the range are brought to its edge."""
         if is_within(features, self.low, self.high):
             return features
-        features = features.copy()
         if issparse(features):
+            features = features.copy()
             np.clip(features.data, self.low[features.indices], self.high[features.indices], out=features.data)
-        elif len(beyond := np.flatnonzero(((features < self.low) | (features > self.high)).any(axis=1))):
-            rows, low, high = features[beyond], self.low, self.high
-            if self.reach:
-                rows = np.clip(rows, low - self.reach * (high - low), high + self.reach * (high - low))
-                expected = model.expected_range(rows, EXPECTED_DEVIATIONS)
-                low, high = np.fmin(low, expected[0]), np.fmax(high, expected[1])
-            features[beyond] = np.clip(rows, low, high)
+            return features
+        features = np.array(features, order="C")
+        _hold(features, self.low, self.high, self.reach, *model.normal, EXPECTED_DEVIATIONS)
         return features
+
+
+@compiled(fastmath=REORDER_SUMS)
+def _hold(
+    features: Array,
+    low: Array,
+    high: Array,
+    reach: float,
+    mean: Array,
+    scale: Array,
+    factors: Array,
+    noise: float,
+    n_deviations: float,
+) -> None:
+    """In place, under the normal whose standardised features have the precision ``(I - F F') / noise``."""
+    width, rank = factors.shape
+    beyond, scores = np.empty(width, np.intp), np.empty(rank)
+    for row in range(len(features)):
+        cells, n_beyond = features[row], 0
+        for j in range(width):
+            if cells[j] < low[j] or cells[j] > high[j]:
+                margin = reach * (high[j] - low[j])
+                cells[j] = min(max(cells[j], low[j] - margin), high[j] + margin)
+                beyond[n_beyond] = j
+                n_beyond += 1
+        if not n_beyond or not reach:
+            continue
+        scores[:] = 0
+        for j in range(width):
+            z = (cells[j] - mean[j]) / scale[j]
+            if not np.isnan(z):
+                for k in range(rank):
+                    scores[k] += z * factors[j, k]
+        for j in beyond[:n_beyond]:
+            z, fitted, unexplained = (cells[j] - mean[j]) / scale[j], 0.0, 1.0
+            for k in range(rank):
+                fitted += factors[j, k] * scores[k]
+                unexplained -= factors[j, k] ** 2
+            expected = mean[j] + scale[j] * (z - (z - fitted) / unexplained)
+            slack = scale[j] * n_deviations * np.sqrt(noise / unexplained)
+            cells[j] = min(max(cells[j], min(low[j], expected - slack)), max(high[j], expected + slack))

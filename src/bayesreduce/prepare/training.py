@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 from scipy.special import chdtrc
 
 from bayesreduce.core.blocks import take_rows
+from bayesreduce.core.jit import compiled
 from bayesreduce.core.related import by_first_row
 from bayesreduce.core.rows import comparable_table, duplicate_ids, repeats_by_chance
 from bayesreduce.core.splits import HonestKFold, Split
@@ -17,6 +18,15 @@ from bayesreduce.core.validation import encode_labels
 
 FAMILY_LEVEL = 0.02  # the chance that any of a table's contrasts is wrongly found to be associated
 MAX_REPEATS = 200_000
+
+
+@compiled()
+def _add_roots(keys: Array, cells: Array, columns: Array, low: Array, high: Array) -> None:
+    """Roots, so that rows whose cells have the same sum still differ."""
+    for row in range(len(keys)):
+        for column in columns:
+            share = (cells[row, column] - low[column]) / (high[column] - low[column])
+            keys[row] += -0.3 if np.isnan(share) else np.sqrt(share + 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +53,10 @@ class TrainingRows:
     @cached_property
     def keys(self) -> Array:
         """A rank for each row that rests on its values alone, not on the order of rows or columns, nor on units."""
-        cells = self.cells[:, self.is_measured] if not self.is_measured.all() else self.cells
         keys = np.zeros(len(self.weights))
-        if not issparse(cells) and cells.shape[1]:
-            low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
-            shares = (cells - low) / np.where(high > low, high - low, 1)
-            keys += np.nan_to_num(np.sqrt(shares + 0.5), copy=False, nan=-0.3).sum(axis=1, dtype=np.float64)
+        if not issparse(self.cells) and self.is_measured.any():
+            low, high = (end.reduce(self.cells).astype(np.float64) for end in (np.fmin, np.fmax))
+            _add_roots(keys, self.cells, np.flatnonzero(self.is_measured & (high > low)), low, high)
         for levels in (
             np.nan_to_num(self.cells[:, ~self.is_measured].T + 1) if not self.is_measured.all() else ()
         ):
@@ -65,6 +73,17 @@ class TrainingRows:
         classes, codes = encode_labels(y)
         order = np.lexsort((np.bincount(codes, self.weights * self.keys), -np.bincount(codes, self.weights)))
         return (classes[order], np.argsort(order)[codes]) if len(classes) > 1 else None
+
+    def thinned(self, size: int) -> tuple[Array, Array]:
+        """At most ``size`` of the rows that the weights stand for, evenly spaced in `keys`, and their counts."""
+        if (total := self.weights.sum()) <= size or issparse(self.cells):
+            return np.arange(len(self.weights)), self.weights
+        codes = np.zeros(len(self.weights)) if self.labels is None else self.labels[1]
+        order = np.lexsort((*self.cells[:, ~self.is_measured].T, codes, self.keys))
+        ranks = (np.arange(size) + 0.5) * (total / size)
+        drawn = order[np.searchsorted(np.cumsum(self.weights[order]), ranks, "right")]
+        rows, counts = np.unique(drawn, return_counts=True)
+        return rows, counts.astype(np.float64)
 
     @cached_property
     def response(self) -> Array:

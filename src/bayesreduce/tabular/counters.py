@@ -99,7 +99,7 @@ def counts_specimens(values: Array, classes: Array | None) -> bool:
         return is_regular and column.is_in_runs and column.goes_by_one and not _changes_smoothly(counts)
     if not column.is_many:
         return column.goes_by_one and len(counts) >= 2 * counts.shape[1]
-    return column.goes_by_one or (column.is_in_runs and (is_regular if is_text else column.is_serial))
+    return bool(column.goes_by_one or (column.is_in_runs and (is_regular if is_text else column.is_serial)))
 
 
 def _restarts_in_each_class(numbers: Array, classes: Array) -> bool:

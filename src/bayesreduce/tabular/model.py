@@ -16,6 +16,7 @@ from bayesreduce.core.routing import final_step, fit_with
 from bayesreduce.core.tables import column_names, row_index
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import CheckedClassifierMixin, check_same_index, frequency_weights
+from bayesreduce.prepare.answers import classify_rows
 from bayesreduce.prepare.reading import as_table, matched_columns
 from bayesreduce.prepare.spectra import Spectra
 from bayesreduce.tabular.encoder import TableEncoder
@@ -125,9 +126,11 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
             return None
         return needed | np.isin(np.arange(len(needed)), self.preparation_.columns_)
 
+    @kept_warning_filters
     def encode(self, X: Any) -> Any:
         """The table as the estimator sees it."""
-        return self._encoded(X)[0]
+        table = self.corrected(X)
+        return self._framed(self.encoder_.transform(table), table) if self._encodes else table
 
     def corrected(self, X: Any) -> Any:
         """The table after ``preparation``."""
@@ -139,44 +142,44 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
             table = pd.DataFrame(table).set_axis(self.column_names_, axis=1)
         return self.preparation_.transform(table)
 
-    @kept_warning_filters
-    def _encoded(self, X: Any) -> tuple[Any, Array | None]:
-        """The estimator's table, and which of its rows are to get the priors."""
-        table = self.corrected(X)
-        if not self._encodes:
-            return table, None
-        features, is_blank, *_ = self.encoder_.encode(table)
-        return self._framed(features, table), None if self.blank_posterior_ is None else is_blank
-
-    def _framed(self, features: Any, table: Any) -> Any:
+    def _framed(self, features: Any, table: Any = None) -> Any:
         if issparse(features) or self.encoder_.is_sparse_:
             return features
         index = table.index if isinstance(table, pd.DataFrame) else None
         return pd.DataFrame(features, index, self.encoder_.get_feature_names_out(), copy=False)
 
-    def _call(self, method: str, X: Any, of_priors: Callable[[Array], Any]) -> Array:
-        """The estimator's answers, but for blank rows ``of_priors(priors)``."""
-        table, is_blank = self._encoded(X)
-        answers = getattr(self.estimator_, method)(table)
-        if is_blank is not None and is_blank.any():
-            with np.errstate(divide="ignore"):
-                answers[is_blank] = of_priors(np.asarray(self.blank_posterior_))
-        return answers
+    @kept_warning_filters
+    def _classify(self, method: str, X: Any) -> Array:
+        table = self.corrected(X)
+        if not self._encodes:
+            return getattr(self.estimator_, method)(table)
+        rows = self.encoder_.encode(table)
+        return classify_rows(method, self.estimator_, self.encoder_, rows, self._framed, self.blank_posterior_)
 
     def predict(self, X: Any) -> Array:
-        return self._call("predict", X, lambda priors: self.classes_[priors.argmax()])
+        """The most probable class of each row."""
+        return self._classify("predict", X)
 
     @available_if(_inner_has("predict_proba"))
     def predict_proba(self, X: Any) -> Array:
-        return self._call("predict_proba", X, np.asarray)
+        """Posteriors, averaged over what a row's missing values and unknown levels could be."""
+        return self._classify("predict_proba", X)
 
     @available_if(_inner_has("predict_log_proba"))
     def predict_log_proba(self, X: Any) -> Array:
-        return self._call("predict_log_proba", X, np.log)
+        """The logarithms of `predict_proba`."""
+        return self._classify("predict_log_proba", X)
 
     @available_if(_inner_has("is_novel"))
+    @kept_warning_filters
     def is_novel(self, X: Any) -> Array:
-        return self._call("is_novel", X, lambda _: True)
+        """Whether the estimator finds each row novel, or the row is blank."""
+        table = self.corrected(X)
+        if not self._encodes:
+            return self.estimator_.is_novel(table)
+        rows = self.encoder_.encode(table)
+        is_blank = rows.is_blank & (self.blank_posterior_ is not None)
+        return self.estimator_.is_novel(self._framed(rows.features)) | is_blank
 
     @available_if(_inner_has("set_output"))
     def set_output(self, *, transform: str | None = None) -> Self:

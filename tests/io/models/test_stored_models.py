@@ -11,9 +11,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.base import clone
+from sklearn.utils.fixes import parse_version
 from stored_models import METHODS, STORED, answer, as_table, tables
 
 from bayesreduce import load, plots, save
@@ -75,6 +77,9 @@ def assert_answers(model, record, version):
 
 @pytest.mark.parametrize(("version", "name"), CASES)
 def test_a_stored_model_gives_the_same_answers_also_when_saved_again(version, name, tmp_path):
+    is_older = parse_version(sklearn.__version__) < parse_version("1.9")
+    if is_older and (version, name) == ("format_1", "bpf_foreign_parts"):
+        pytest.skip("scikit-learn 1.9 saved this model's SVC, and earlier releases cannot use it")
     model, record = stored(version, name, tmp_path)
     assert record["answers"] or record["table"] is None
     assert_answers(model, record, version)

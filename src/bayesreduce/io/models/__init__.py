@@ -11,7 +11,7 @@ from typing import Any
 from bayesreduce.io.export import replacing
 from bayesreduce.io.limits import MAX_FILE_BYTES, check_size
 from bayesreduce.io.models.archive import FORMAT_VERSION, read_checked, readable_schema, to_file, with_schema
-from bayesreduce.io.models.parts import portable
+from bayesreduce.io.models.parts import add_missing_parameters, portable
 from bayesreduce.io.models.plain import NotPlain, build_plain
 from bayesreduce.io.models.trust import vetted_types
 
@@ -74,6 +74,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
     content, version = read_checked(path)
     try:
         model = _built(content, trusted, str(path))
+        add_missing_parameters(model)
         if version < FORMAT_VERSION:
             from bayesreduce.io.models.migration import upgrade
 

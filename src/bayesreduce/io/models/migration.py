@@ -4,12 +4,11 @@ Each estimator arrives as today's class with its old attributes, after the estim
 on which the old predictions rested are written out in each step, so that today's can change.
 """
 
-from inspect import Parameter, signature
 from typing import Any
 
 from bayesreduce.io.models import format_1, format_2
 from bayesreduce.io.models.archive import FORMAT_VERSION
-from bayesreduce.io.models.parts import parts
+from bayesreduce.io.models.parts import add_defaults, parts
 from bayesreduce.io.models.trust import is_own
 
 # By format and by the name of a class, what brings a fitted instance to the next format. Subclasses inherit it.
@@ -23,9 +22,7 @@ def upgrade(model: Any, version: int) -> None:
             lineage = [kind for kind in type(part).__mro__ if is_own(kind.__module__)]
             if not lineage:
                 continue
-            for name, parameter in signature(lineage[0]).parameters.items():
-                if parameter.default is not Parameter.empty:
-                    vars(part).setdefault(name, parameter.default)
+            add_defaults(part, lineage[0])
             if "n_features_in_" in vars(part):
                 for kind in reversed(lineage):
                     if kind.__name__ in upgrades:

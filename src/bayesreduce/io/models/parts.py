@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,20 @@ def parts(value: Any, seen: dict[int, Any] | None = None) -> Iterator[Any]:
     for part in list(inner):
         yield from parts(part, seen)
     yield value
+
+
+def add_defaults(part: Any, kind: type) -> None:
+    """Give an object the default of each parameter of ``kind`` that it lacks."""
+    for name, parameter in signature(kind).parameters.items():
+        if parameter.default is not Parameter.empty:
+            vars(part).setdefault(name, parameter.default)
+
+
+def add_missing_parameters(model: Any) -> None:
+    """Complete the estimators that another release of scikit-learn saved, so that they print and clone."""
+    for part in parts(model):
+        if isinstance(part, BaseEstimator) and type(part).__module__.startswith("sklearn."):
+            add_defaults(part, type(part))
 
 
 def portable(model: Any) -> Any:

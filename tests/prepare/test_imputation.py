@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bayesreduce.prepare.gaps import GapComponent, GapModel
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 
 from bayesreduce.prepare import ColumnEncoder
+from bayesreduce.prepare.imputation import GapComponent, GapModel
 
 
 def correlated(rng, n, width, rank=2):
@@ -33,7 +33,7 @@ def test_gaps_are_filled_nearly_to_the_noise(n, width, in_training):
     X = correlated(rng, 2 * n, width)
     is_gap = rng.random(X.shape) < 0.2
     gappy = np.where(is_gap, np.nan, X)
-    filled = ColumnEncoder().fit((gappy if in_training else X)[:n]).transform(gappy[n:])
+    filled = ColumnEncoder(repair=False).fit((gappy if in_training else X)[:n]).transform(gappy[n:])
     assert_array_equal(filled[~is_gap[n:]], X[n:][~is_gap[n:]])
     assert np.std((filled - X[n:])[is_gap[n:]]) < 0.42
 
@@ -64,8 +64,8 @@ def test_a_tick_or_blank_is_a_feature_and_a_row_without_ticks_is_an_answer(tick)
     assert encoder.fit(table).is_blank(table.assign(age=np.nan)).tolist() == [False, True, False, False]
 
 
-def test_a_row_of_blanks_wild_cells_and_unknown_levels_says_nothing():
-    table = pd.DataFrame({"dose": np.arange(20.0), "site": ["n", "s"] * 10})
+def test_a_row_of_blanks_codes_and_unknown_levels_says_nothing():
+    table = pd.DataFrame({"dose": np.r_[np.arange(36.0), [-999] * 4], "site": ["n", "s"] * 20})
     new = pd.DataFrame({"dose": [None, -999, None, 3], "site": [None, "w", "n", "w"]})
     encoder = ColumnEncoder().fit(table)
     assert encoder.is_blank(new).tolist() == encoder.is_unusual(new).tolist() == [True, True, False, False]
