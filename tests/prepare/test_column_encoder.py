@@ -177,7 +177,9 @@ def test_limits_of_detection_lie_at_their_end():
     assert_allclose(encoder.fit_transform(table).ravel(), [1.5, 1.47, 2, 0.5, 4.5, 100, 3])
     trained_on_numbers = ColumnEncoder(repair=False).fit(pd.DataFrame({"marker": [1.5, 2, 4.5]}))
     assert_allclose(trained_on_numbers.transform(table[1:2]), [[1.47]])
-    assert_allclose(ColumnEncoder().fit(pd.DataFrame({"marker": [1.5, 2, 4.5]})).transform(table[1:2]), [[1.5]])
+    assert_allclose(
+        ColumnEncoder().fit(pd.DataFrame({"marker": [1.5, 2, 4.5]})).transform(table[1:2]), [[1.5]]
+    )
 
 
 def test_bad_cells_are_named():

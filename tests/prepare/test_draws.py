@@ -55,3 +55,24 @@ def test_nothing_is_drawn_where_being_blank_is_a_feature():
     X[(y == 1) & (np.arange(300) < 200), 0] = np.nan
     encoder = ColumnEncoder().fit(X, y)
     assert drawn(encoder, [[np.nan, 0], [0, np.nan]])[0].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("n", "width"), [(8, 3), (400, 6), (60, 150)], ids=["constant", "mixture", "factors"]
+)
+def test_the_donors_errors_are_those_of_imputing_their_hidden_cells(n, width):
+    rng = np.random.default_rng(0)
+    X = np.c_[np.square(rng.normal(size=(n, 2)) @ rng.normal(size=(2, width))), np.ones(n)]
+    encoder = ColumnEncoder().fit(np.where(rng.random(X.shape) < 0.1 * X.std(axis=0).astype(bool), np.nan, X))
+    is_hidden = rng.random((5, width + 1)) < np.array([[0], [0.05], [0.3], [0.7], [1]])
+    donors = encoder.donors_.rows
+    for donor, errors in zip(donors, encoder.gaps_.errors(donors, is_hidden).T, strict=True):
+        imputed = np.where(is_hidden, np.nan, donor)
+        encoder.gaps_.fill(imputed)
+        assert_allclose(errors, (donor - imputed)[is_hidden], atol=1e-8)
+
+
+def test_draws_are_narrower_in_a_column_that_training_rows_lacked():
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    X[:15, 0] = np.nan
+    assert_allclose(ColumnEncoder().fit(X).donors_.spreads, [0.985**draws.NARROWING, 1])

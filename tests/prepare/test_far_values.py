@@ -63,7 +63,9 @@ def test_evidence_is_pooled_where_each_column_has_too_little(are_spikes):
     rng = np.random.default_rng(0)
     y = np.arange(600) % 4 == 0
     X = rng.normal(size=(600, 40)) + y[:, None]
-    X[rng.choice(np.flatnonzero(y | (not are_spikes)), 60), rng.integers(40, size=60)] = rng.uniform(50, 99, 60)
+    X[rng.choice(np.flatnonzero(y | (not are_spikes)), 60), rng.integers(40, size=60)] = rng.uniform(
+        50, 99, 60
+    )
     is_error = ColumnEncoder().fit(X, y).fences_.are_errors[1]
     assert not is_error.any() if are_spikes else is_error.mean() > 0.9
 

@@ -21,10 +21,10 @@ def command(*arguments):
         main(list(map(str, arguments)))
 
 
-def test_thirty_score_bands_are_learnt_from(capsys):
-    command("fit", DATA / "bands.csv", "-t", "term", "--folds", 3, "--json")
-    out, err = capsys.readouterr()
-    assert json.loads(out)["error"] < 0.09 and "say nothing" not in out + err
+def test_thirty_score_bands_are_learnt_from(tmp_path, capsys):
+    command("fit", DATA / "bands.csv", "-t", "term", "--json", tmp_path / "result.json")
+    assert json.loads((tmp_path / "result.json").read_text())["error"] < 0.09
+    assert "say nothing" not in "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize("as_text", [False, True])
@@ -50,7 +50,10 @@ def test_shuffling_a_table_with_thirty_levels_changes_nothing(has_gaps):
     levels, x = rng.integers(30, size=1200), rng.normal(size=(1200, 3))
     y = rng.random(1200) < expit(x[:, 0] + 1.5 * rng.normal(size=30)[levels])
     x[rng.random(x.shape) < 0.1 * has_gaps] = np.nan
-    table, order = pd.DataFrame(x).add_prefix("x").assign(ward=[f"w{k}" for k in levels]), rng.permutation(1200)
+    table, order = (
+        pd.DataFrame(x).add_prefix("x").assign(ward=[f"w{k}" for k in levels]),
+        rng.permutation(1200),
+    )
     first, second = (BPF(random_state=0).fit(table.iloc[rows], y[rows]) for rows in (slice(None), order))
     assert_allclose(first.predict_proba(table), second.predict_proba(table), atol=1e-6)
 
@@ -70,7 +73,9 @@ def test_a_count_from_a_sample_says_so(monkeypatch):
 def test_a_marker_beyond_its_range_beside_slips_and_codes(tmp_path, capsys):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.uniform(20, 30, (600, 3)).round(2), columns=["marker", "weight", "age"])
-    y = np.where(table.marker + 0.5 * table.weight + 0.3 * table.age + rng.normal(size=600) > 46, "ill", "well")
+    y = np.where(
+        table.marker + 0.5 * table.weight + 0.3 * table.age + rng.normal(size=600) > 46, "ill", "well"
+    )
     table.loc[::40, "weight"] *= 100
     table.loc[5::10, "age"] = -999
     new = pd.DataFrame({"marker": [120, 26, 26, 26, 26], "weight": [25, 2500, None, 25, 25]})

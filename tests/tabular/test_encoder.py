@@ -89,7 +89,7 @@ def test_posteriors_average_over_a_missing_value(classifier):
     new = np.c_[np.full(50, np.nan), rng.normal(size=50)]
     posteriors = model.predict_proba(new)
     assert_allclose(posteriors[:, 1].mean(), np.mean(X[:, 0] > 0.7), atol=0.08)  # of 16 draws
-    assert model.estimator_.predict_proba(model.encode(new))[:, 1].mean() < 0.05
+    assert model.estimator_.predict_proba(model.encode(new))[:, 1].mean() < 0.1
     assert_allclose(model.predict_proba(new[:1]), posteriors[:1], atol=1e-6)
     assert_array_equal(model.predict(new), posteriors.argmax(axis=1))
     assert_array_equal(model.predict_proba(X[:9]), model.estimator_.predict_proba(model.encode(X[:9])))

@@ -1,4 +1,4 @@
-"""Columns to numbers: categories, gaps, wild cells, warps, spectra and relevance."""
+"""Columns to numbers: categories, missing and far values, curves, spectra and relevance."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -22,8 +22,8 @@ def classify_rows(
 ) -> Array:
     """What ``predict``, ``predict_proba`` or ``predict_log_proba`` gives for these rows.
 
-    The classifier takes ``as_input(features)``. Its posteriors for a row with missing values are averaged over
-    the encoder's draws, and a row with no value at all gets the ``priors``, if there are any.
+    The classifier takes ``as_input(features)``. Its posteriors for a row with missing values are averaged
+    over the encoder's draws, and a row with no value at all gets the ``priors``, if there are any.
     """
     answers = getattr(classifier, method)(as_input(rows.features))
 

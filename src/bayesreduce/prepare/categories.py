@@ -112,7 +112,7 @@ class _Levels:
         return values - self.weights @ values / self.weights.sum()
 
     def variances(self, values: Array) -> tuple[Array, Array]:
-        """The variance components within and between levels of each centred column, by the analysis of variance."""
+        """Each centred column's variance within and between levels, by the analysis of variance."""
         n_rows, n_levels = self.sizes.sum(), len(self.sizes)
         between = (np.square(self.members @ values) / self.sizes[:, None]).sum(axis=0)
         within = np.maximum(self.weights @ np.square(values) - between, 0) / max(n_rows - n_levels, 1e-9)
@@ -125,7 +125,7 @@ class _Levels:
         return np.argsort(-between / (within + between + 1e-300), kind="stable")[:count]
 
     def profile(self, values: Array) -> tuple[Array, Array, float]:
-        """Shrunk means by level; each row's, from the other folds; and how surely those agree with the rows."""
+        """Shrunk means by level; each row's, from the other folds; and how surely those fit the rows."""
         within, between = (part.sum() for part in self.variances(values))
         prior = float(np.clip(within / (between + 1e-300), 1e-9, self.sizes.sum()))
         counted = np.column_stack([np.ones(len(values)), values])

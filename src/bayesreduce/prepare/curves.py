@@ -13,8 +13,8 @@ from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.quantiles import LEVELS, Quantiles
 
-# The L-skewness or L-kurtosis at which a column starts to be transformed, and at which it gets its normal scores.
-# A normal column has 0 and 0.12, and an exponential one 0.33 and 0.17.
+# The L-skewness or L-kurtosis at which a column starts to be transformed, and at which it gets its normal
+# scores. A normal column has 0 and 0.12, and an exponential one 0.33 and 0.17.
 SKEW_RANGE = (0.2, 0.4)
 STEEPEST = 8.0  # times the median slope; it keeps one far value from taking up the column's whole variance
 FEWEST_VALUES = 7  # flags and small counts have no tail to shorten
@@ -90,7 +90,7 @@ def _evaluate_entries(entries: Array, curves: Array, knots: Array, values: Array
 
 
 def _skew(knots: Array) -> Array:
-    """The greater of the absolute L-skewness and the L-kurtosis (Hosking 1990), from each row of quantiles."""
+    """The greater of the absolute L-skewness and the L-kurtosis (Hosking 1990), from rows of quantiles."""
     u = (LEVELS[1:] + LEVELS[:-1]) / 2
     kernels = np.array([np.ones(len(u)), 2 * u - 1, 5 * u**2 - 5 * u + 1]) * u * (1 - u)
     scale, skewness, kurtosis = kernels @ np.diff(knots).T
@@ -120,7 +120,7 @@ def toward_normal(quantiles: Quantiles, candidates: Array, fully: bool) -> Curve
 
 
 def ramps(features: Array, columns: Array, weights: Array) -> Curves:
-    """A basis for any curve of these columns: ramps from one quantile to the next, less their straight part."""
+    """A basis for any curve of these columns: ramps between their quantiles, less their straight part."""
     levels, parts = np.linspace(0, 1, N_RAMPS + 1), []
     for column in columns.tolist():
         x = features[:, column].astype(np.float64)

@@ -1,8 +1,8 @@
 """Draws of what a row's missing values could be, over which its prediction is averaged.
 
-A donor is a made-up complete row. Where a new row has missing values, the donor's are hidden and imputed, and the
-errors of that imputation are added to the new row's. For normal features that is a draw from the conditional
-distribution (Matheron's rule).
+A donor is a made-up complete row. Where a new row has missing values, the donor's are hidden and imputed,
+and the errors of that imputation are added to the new row's. For normal features that is a draw from the
+conditional distribution (Matheron's rule).
 """
 
 from collections.abc import Iterator
@@ -10,24 +10,37 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.imputation import GapModel
 from bayesreduce.prepare.training import TrainingRows
 
 N_PAIRS, MOST_STRATA = 8, 32
+# A model that was fitted to imputed values allows for their errors already, and whole draws would count
+# them twice. So a feature's draws are narrowed by the share of training rows that have it, to this power.
+NARROWING = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Donors(State):
-    """Normal draws with each class's mean and covariance, and weights that restore the classes' shares."""
+    """Normal draws with each class's mean and covariance, and weights that restore the classes' shares.
+
+    ``spreads`` are the factors of each feature's errors.
+    """
 
     rows: Array
     weights: Array
+    spreads: Array
 
     @classmethod
-    def of(cls, features: Array, training: TrainingRows, rows: Array, counts: Array) -> "Donors":
-        """Each is a random sum of those ``rows`` that are of its class. They come in opposite pairs."""
+    def of(
+        cls, features: Array, training: TrainingRows, rows: Array, counts: Array, known: Array
+    ) -> "Donors":
+        """Each is a random sum of those ``rows`` that are of its class. They come in opposite pairs.
+
+        ``known`` is the share of the rows in which each feature was not imputed.
+        """
         codes = np.zeros(len(rows), np.intp) if training.labels is None else training.labels[1][rows]
         strata, rng, donors, shares = codes % MOST_STRATA, np.random.default_rng(0), [], []
         for stratum in (present := np.unique(strata)):
@@ -41,15 +54,18 @@ class Donors(State):
             draws *= np.sqrt(weights @ np.square(centred) / (np.square(draws).mean(axis=0) + 1e-300))
             donors += [mean + draws, mean - draws]
             shares += [size / len(draws)] * 2 * len(draws)
-        return cls(np.vstack(donors), np.array(shares) / sum(shares))
+        return cls(np.vstack(donors), np.array(shares) / sum(shares), known**NARROWING)
 
     def draws(self, filled: Array, is_missing: Array, model: GapModel) -> Iterator[tuple[float, Array]]:
         """For each donor, its weight and a completion of the rows."""
-        packed = np.packbits(is_missing, axis=1)
+        packed = np.ascontiguousarray(np.packbits(is_missing, axis=1))
         _, first, pattern_of = np.unique(
             packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
         )
-        for donor, weight in zip(self.rows, self.weights.tolist(), strict=True):
-            imputed = np.where(is_missing[first], np.nan, donor)
-            model.fill(imputed)
-            yield weight, filled + (donor - imputed)[pattern_of]
+        patterns = is_missing[first]
+        blocks = row_blocks(len(patterns), len(self.rows) * patterns.shape[1])
+        errors = np.vstack([model.errors(self.rows, patterns[block]) for block in blocks])
+        for own, weight in zip(errors.T, self.weights.tolist(), strict=True):
+            by_pattern = np.zeros(patterns.shape)
+            by_pattern[patterns] = own
+            yield weight, filled + (self.spreads * by_pattern)[pattern_of]

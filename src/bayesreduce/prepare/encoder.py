@@ -46,18 +46,19 @@ class EncodedRows(NamedTuple):
 
 
 class ColumnEncoder(TransformerMixin, BaseEstimator):
-    """Turn a table with gaps, categories, dates, wild cells and skew into floats.
+    """Turn a table with missing values, categories, dates, cellwise outliers and skew into floats.
 
-    Each column gives its features in place: one for a number or a date, and any number for a category. Flags
-    of blank cells come last. A DataFrame's columns are matched by name, whatever their order or letter case.
-    Sparse input stays sparse.
+    Each column gives its features in place: one for a number or a date, and any number for a category.
+    Missing indicators follow, and then learnt curves. A DataFrame's columns are matched by name, whatever
+    their order or letter case. Sparse input stays sparse.
 
     Parameters
     ----------
     warp : False, "auto" or True
-        Map numeric columns monotonically toward the normal: none, those that are far from it, or all.
+        Map numeric columns monotonically toward the normal: none, each as far as it is skewed, or all fully.
     repair : bool
-        Treat wild cells as gaps, unless they tell the class.
+        Treat far values as missing where the training rows show them to be errors, and hold other new values
+        at the edge of the training range.
     bounds : (low, high), or one such pair for each column, optional
         As for `KernelDensity`, applied first. Values outside are refused.
     columns : sequence of int, optional
@@ -71,9 +72,12 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     levels_, shares_ : list
         For each column, its levels from the commonest down and their shares; None unless it is a category.
     medians_ : ndarray of shape (n_features_in_,)
-        With the shares, what fills gaps when there are too few rows for a model.
+        With the shares, what fills missing values when there are too few rows for a model.
     flagged_ : ndarray
         The columns in which being blank is a feature.
+    fences_, range_, donors_, curves_
+        Where far values begin and which are errors; the limits of new features; the source of `draws`; and
+        the curves that `with_curves` added. All but the first may be None.
     needed_ : ndarray of shape (n_features_in_,)
         Whether new rows must have each column. No other column can stop a prediction.
     notes_ : list of str
@@ -83,11 +87,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     --------
     >>> X = np.c_[np.arange(20.0), 2 * np.arange(20.0)]
     >>> encoder = ColumnEncoder().fit(X)
-    >>> encoder.transform([[9, 18], [9, np.nan], [9, -999]]).round()
+    >>> encoder.transform([[9, 18], [9, np.nan], [9, 999]]).round()
     array([[ 9., 18.],
            [ 9., 18.],
-           [ 9., 18.]])
-    >>> encoder.is_unusual([[9, 18], [9, np.nan], [9, -999]]).tolist()
+           [ 9., 38.]])
+    >>> encoder.is_unusual([[9, 18], [9, np.nan], [9, 999]]).tolist()
     [False, False, True]
     """
 
@@ -130,8 +134,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             if weights.all():
                 return self._learn(table, rows, weights, y, groups, is_sample)
             kept = np.flatnonzero(weights)
-            parts = (None if part is None else part[kept] for part in (rows, weights, y, groups))
-            learnt = self._learn(take_rows(table, kept), *parts, is_sample=is_sample)
+            y, groups = (None if part is None else part[kept] for part in (y, groups))
+            learnt = self._learn(take_rows(table, kept), rows[kept], weights[kept], y, groups, is_sample)
         features = self.encode(table).features
         if self.codings_:
             features[kept] = learnt
@@ -175,10 +179,13 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         self.range_ = FeatureRange.of(features, is_measured[self.sources_]) if self.repair else None
         thinned = training.thinned(rows_to_fit(features.shape[1]))
         self.gaps_ = fit_gap_model(features, *thinned, typical)
+        known = np.ones(features.shape[1])
         if not is_clean or self.codings_:
+            if not self.is_sparse_:
+                known -= thinned[1] @ np.isnan(features[thinned[0]]) / thinned[1].sum()
             features = features.copy() if features is raw else features
             self.gaps_.fill(features)
-        self.donors_ = None if self.is_sparse_ else Donors.of(features, training, *thinned)
+        self.donors_ = None if self.is_sparse_ else Donors.of(features, training, *thinned, known)
         self.notes_ = self._notes(raw, rows, training, quantiles.n_distinct > 1, is_clean, is_sample)
         self._forget_unused_levels()
         return features
@@ -284,7 +291,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         )
 
     def _read(self, X: Any) -> tuple[Any, bool]:
-        """New rows as cells, and whether none is blank or wild."""
+        """New rows as cells, and whether none is blank or far."""
         if not hasattr(self, "notes_"):
             check_is_fitted(self, "notes_")
         table = matched_columns(X, self, self.needed_)
@@ -351,11 +358,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return self.encode(X).features
 
     def is_blank(self, X: Any) -> Array:
-        """Whether each row says nothing: every cell is blank, wild or an unknown level."""
+        """Whether each row says nothing: every cell counts as missing or is an unknown level."""
         return self.encode(X).is_blank
 
     def is_unusual(self, X: Any) -> Array:
-        """Whether each row has a wild cell or says nothing. A code that was frequent in training is a gap."""
+        """Whether each row has a far value or says nothing. A code that was frequent in training is usual."""
         return self.encode(X).is_unusual
 
     def _blank_rows(self, cells: Any, is_clean: bool) -> Array:
@@ -371,7 +378,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return is_empty.all(axis=1)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A number's column name, ``column=level``, ``column (share of class)`` or ``column is blank``."""
+        """A number's column name, ``column=level``, ``column (profile)``, ``column is blank`` or a curve."""
         check_is_fitted(self, "notes_")
         names = self.types_.named(range(self.n_features_in_))
         if input_features is not None and not self.column_names_:

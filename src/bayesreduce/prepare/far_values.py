@@ -159,8 +159,8 @@ def _sharing_codes(fences: Fences) -> Fences:
 def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
     """For each end of each column, whether the training rows show its far values to be errors.
 
-    A measurement far beyond the inliers implies what the outermost inliers do, or something of its own. An error
-    implies nothing. Where most columns have far values, they have one cause, and the evidence is pooled.
+    A measurement far beyond the inliers implies what the outermost inliers do, or something of its own. An
+    error implies nothing. Where most columns have far values, they have one cause and the evidence is pooled.
     """
     rows, columns, values = fences.far(training.cells)
     width, is_error = len(fences.low), np.zeros(fences.codes.shape, bool)
@@ -177,10 +177,12 @@ def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
     weights = training.evidence[rows]
     masses = np.bincount(ties, weights)
     ranks = (masses.cumsum() - masses / 2)[ties]
-    trends[rows, tail_of] = ranks - (np.bincount(tail_of, weights * ranks) / np.bincount(tail_of, weights))[tail_of]
+    trends[rows, tail_of] = (
+        ranks - (np.bincount(tail_of, weights * ranks) / np.bincount(tail_of, weights))[tail_of]
+    )
     is_signal = training.is_associated(np.c_[is_far, trends]).reshape(2, -1).any(axis=0)
     if 2 * len(np.unique(own)) > (n_fenced := np.count_nonzero(fences.high < _LARGEST)):
-        is_spiky = training.is_associated(is_far[:, ~is_signal].any(axis=1, keepdims=True))[0]
+        is_spiky = training.is_associated(np.c_[is_far[:, ~is_signal].any(axis=1)])[0]
         is_error[:] = odds[~is_signal].sum() > ERROR_ODDS and not is_spiky
         if np.exp(-weights.sum() / n_fenced) < FAMILY_LEVEL:  # no column was spared by chance
             is_error[:, np.bincount(own, minlength=width) == 0] = False

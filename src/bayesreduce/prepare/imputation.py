@@ -1,4 +1,4 @@
-"""Gaps filled with their conditional means under a shrunk normal model of the features, or a mixture."""
+"""Missing values imputed by their conditional means under a shrunk normal model, or a mixture."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.imputation_loops import condition, standardise
+from bayesreduce.prepare.imputation_loops import condition, hidden_errors, standardise
 
 MIN_ROWS = 10  # fewer say nothing of how the columns vary together
 FULL_RANK, LOW_RANK = 100, 32  # more features than the first get a model with the second's factors
@@ -77,6 +77,26 @@ class GapModel(State):
             deviations = self._deviations(rows, at, columns) if self.components else 0
             features[gappy[block][at], columns] = self.centre[columns] + self.scale[columns] * deviations
 
+    def errors(self, rows: Array, is_hidden: Array) -> Array:
+        """What `fill` would miss by, if each pattern of cells were hidden in each complete row.
+
+        The result has a line for each hidden cell, in the order of the patterns, and a column for each row.
+        """
+        columns = np.nonzero(is_hidden)[1]
+        errors = ((rows - self.centre) / self.scale).T[columns]
+        if self.components:
+            Z = np.ascontiguousarray(((rows - self.centre) / self.scale)[:, self.varying])
+            is_hidden = np.ascontiguousarray(is_hidden[:, self.varying])
+            found = [hidden_errors(is_hidden, Z - c.mean, c.factors, c.noise) for c in self.components]
+            shares = _posteriors(
+                [logs + c._log_height for c, (_, logs) in zip(self.components, found, strict=True)]
+            )
+            patterns = np.nonzero(is_hidden)[0]
+            errors[np.isin(columns, self.varying)] = sum(
+                own * share[patterns] for (own, _), share in zip(found, shares, strict=True)
+            )
+        return errors * self.scale[columns, None]
+
     @cached_property
     def normal(self) -> tuple[Array, Array, Array, float]:
         """The commonest component for all features: their means, scales and factors, and the noise."""
@@ -101,9 +121,13 @@ class GapModel(State):
 def _expectations(components: list[GapComponent], Z: Array) -> tuple[tuple[Array, ...], Array]:
     """Each component's filled rows, and its posterior for each row."""
     fills, densities = zip(*(component.given(Z) for component in components), strict=True)
+    return fills, _posteriors(densities)
+
+
+def _posteriors(densities: Any) -> Array:
     logs = np.nan_to_num(np.array(densities), nan=-1e300, posinf=-1e300, neginf=-1e300)
     odds = np.exp(logs - logs.max(axis=0))
-    return fills, odds / sum(odds)
+    return odds / sum(odds)
 
 
 def rows_to_fit(width: int) -> int:
@@ -112,7 +136,7 @@ def rows_to_fit(width: int) -> int:
 
 
 def fit_gap_model(features: Any, rows: Array, weights: Array, typical: Array) -> GapModel:
-    """The model of these rows' features, by EM. Sparse features and very few rows get the ``typical`` values."""
+    """The model of these rows' features, by EM. Sparse ones and very few rows get ``typical`` values."""
     if issparse(features) or weights.sum() < MIN_ROWS:
         return GapModel.constant(typical)
     Z = np.array(features[rows], np.float64, order="C")

@@ -1,4 +1,4 @@
-"""The compiled loops over rows with gaps."""
+"""The compiled loops over rows with missing values."""
 
 import numpy as np
 
@@ -57,22 +57,9 @@ def condition(Z: Array, mean: Array, factors: Array, noise: float, weights: Arra
                 squares += z * z
                 for k in range(rank):
                     scores[k] += z * factors[column, k]
-        size = min(n_gaps, rank)
-        if n_gaps <= rank:
-            for a in range(size):
-                solved[a] = _dot(factors[gaps[a]], scores, rank)
-                for b in range(a + 1):
-                    system[a, b] = (a == b) - _dot(factors[gaps[a]], factors[gaps[b]], rank)
-        else:
-            for a in range(size):
-                solved[a] = scores[a]
-                for b in range(a + 1):
-                    system[a, b] = a == b
-            for gap in gaps[:n_gaps]:
-                for a in range(size):
-                    for b in range(a + 1):
-                        system[a, b] -= factors[gap, a] * factors[gap, b]
-        _cholesky(system, size)
+        size = _factorise(factors, gaps[:n_gaps], system)
+        for a in range(size):
+            solved[a] = _dot(factors[gaps[a]], scores, rank) if n_gaps <= rank else scores[a]
         _solve(system, solved, size)
         squares -= _dot(scores, scores, rank)
         for a, gap in enumerate(gaps[:n_gaps]):
@@ -89,6 +76,61 @@ def condition(Z: Array, mean: Array, factors: Array, noise: float, weights: Arra
             for b in range(size):
                 doubt[gaps[a], gaps[b]] += solved[b]
     return densities
+
+
+@compiled(fastmath=REORDER_SUMS)
+def hidden_errors(is_hidden: Array, Z: Array, factors: Array, noise: float) -> tuple[Array, Array]:
+    """What `condition` would miss by, if each pattern of cells were hidden in each complete centred row.
+
+    Returns the errors, of shape (hidden cells, rows), and the log densities, of shape (patterns, rows). With
+    r a row times ``I - F F'``, the errors are ``(I - G G')^-1 r``, so one factorisation serves all rows.
+    """
+    rank, residuals = factors.shape[1], Z - (Z @ factors) @ factors.T
+    errors, densities = np.empty((is_hidden.sum(), len(Z))), np.empty((len(is_hidden), len(Z)))
+    system, solved, wholes, start = np.empty((rank, rank)), np.empty(rank), (Z * residuals).sum(axis=1), 0
+    for pattern in range(len(is_hidden)):
+        gaps = np.flatnonzero(is_hidden[pattern])
+        size, height = _factorise(factors, gaps, system), 0.5 * len(gaps) * np.log(noise)
+        for a in range(size):
+            height -= np.log(system[a, a])
+        for row in range(len(Z)):
+            own, squares, is_direct = residuals[row], wholes[row], len(gaps) <= rank
+            solved[:size] = 0
+            for a, gap in enumerate(gaps):
+                if is_direct:
+                    solved[a] = own[gap]
+                else:
+                    for k in range(rank):
+                        solved[k] += own[gap] * factors[gap, k]
+            _solve(system, solved, size)
+            for a, gap in enumerate(gaps):
+                error = solved[a] if is_direct else own[gap] + _dot(factors[gap], solved, rank)
+                errors[start + a, row] = error
+                squares -= error * own[gap]
+            densities[pattern, row] = height - 0.5 * squares / noise
+        start += len(gaps)
+    return errors, densities
+
+
+@compiled(fastmath=REORDER_SUMS)
+def _factorise(factors: Array, gaps: Array, system: Array) -> int:
+    """Factorise the smaller of ``I - G G'`` and ``I - G' G`` into ``system``, and return its size."""
+    rank = factors.shape[1]
+    size = min(len(gaps), rank)
+    if len(gaps) <= rank:
+        for a in range(size):
+            for b in range(a + 1):
+                system[a, b] = (a == b) - _dot(factors[gaps[a]], factors[gaps[b]], rank)
+    else:
+        for a in range(size):
+            for b in range(a + 1):
+                system[a, b] = a == b
+        for gap in gaps:
+            for a in range(size):
+                for b in range(a + 1):
+                    system[a, b] -= factors[gap, a] * factors[gap, b]
+    _cholesky(system, size)
+    return size
 
 
 @compiled(fastmath=REORDER_SUMS)

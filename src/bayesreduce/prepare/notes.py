@@ -16,8 +16,11 @@ _MOST_CELLS = 20
 def encoding_notes(
     encoder: "ColumnEncoder", n_gaps: Array, far: tuple[Any, Array, Array, Array], n_sampled: int | None
 ) -> list[str]:
-    """``n_gaps`` counts each column's missing values. ``far`` has the far cells' rows, columns and values, and
-    whether they are errors. ``n_sampled`` is the number of rows, if they are a sample of the table."""
+    """A sentence for each thing that was done.
+
+    ``n_gaps`` counts each column's missing values. ``far`` has the far cells' rows, columns and values, and
+    whether they are errors. ``n_sampled`` is the number of rows, if they are a sample of the table.
+    """
     among = "" if n_sampled is None else f", in a sample of {n_sampled:,} rows"
     types, codings, notes = encoder.types_, encoder.codings_, []
 

@@ -52,7 +52,7 @@ class TrainingRows:
 
     @cached_property
     def keys(self) -> Array:
-        """A rank for each row that rests on its values alone, not on the order of rows or columns, nor on units."""
+        """A rank for each row that rests on its values, whatever their units and the order of the table."""
         keys = np.zeros(len(self.weights))
         if not issparse(self.cells) and self.is_measured.any():
             low, high = (end.reduce(self.cells).astype(np.float64) for end in (np.fmin, np.fmax))
@@ -75,7 +75,7 @@ class TrainingRows:
         return (classes[order], np.argsort(order)[codes]) if len(classes) > 1 else None
 
     def thinned(self, size: int) -> tuple[Array, Array]:
-        """At most ``size`` of the rows that the weights stand for, evenly spaced in `keys`, and their counts."""
+        """At most ``size`` of the rows that the weights stand for, evenly spaced in `keys`, with counts."""
         if (total := self.weights.sum()) <= size or issparse(self.cells):
             return np.arange(len(self.weights)), self.weights
         codes = np.zeros(len(self.weights)) if self.labels is None else self.labels[1]
@@ -87,7 +87,7 @@ class TrainingRows:
 
     @cached_property
     def response(self) -> Array:
-        """The classes' indicators, centred and scaled so that each of their K - 1 directions has variance 1."""
+        """The classes' indicators, centred, with variance 1 in each of their K - 1 directions."""
         assert self.labels is not None
         codes = self.labels[1]
         shares = np.bincount(codes, self.evidence) / self.evidence.sum()

@@ -1,4 +1,4 @@
-"""Gaps filled and categories coded, by rules learned from training rows only."""
+"""Missing values imputed and categories coded, by rules learned from training rows only."""
 
 from typing import Any
 
@@ -10,18 +10,18 @@ from bayesreduce.prepare.encoder import ColumnEncoder
 
 
 def needs_encoding(features: Any) -> bool:
-    """Whether the table has a gap or a column that is not numeric."""
+    """Whether the table has a missing value or a column that is not numeric."""
     frame = pd.DataFrame(features)
     return not all(map(is_numeric_dtype, frame.dtypes)) or bool(frame.isna().any(axis=None))
 
 
 class TableEncoder(ColumnEncoder):
-    """Turn a table with gaps and categories into floats. Put it first in a pipeline.
+    """Turn a table with missing values and categories into floats. Put it first in a pipeline.
 
-    This is `ColumnEncoder` without warps or repairs: numbers stay as they are. A gap is filled from the other
-    columns, and being blank is a feature where it tells the class. A category becomes an indicator for each
-    level but the commonest or, past 50 levels, its classes' shares. Columns are matched by name, whatever
-    their order or letter case.
+    This is `ColumnEncoder` without transformations or repairs: numbers stay as they are. A missing value is
+    imputed from the other columns, and being blank is a feature where it tells the class. A category becomes
+    an indicator for each level but the commonest or, past 50 levels, profiles of them. Columns are matched by
+    name, whatever their order or letter case. `TableModel` also averages posteriors over what was imputed.
 
     Examples
     --------

@@ -31,7 +31,8 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
 
     It acts as a pipeline of `TableEncoder` and ``estimator`` that also passes on ``groups``, ``is_novel``,
     ``loadings`` and the estimator's fitted attributes. Those refer to the columns of `encode`. An estimator
-    that takes text and gaps itself, as `BPF` does, gets the columns as they are.
+    that takes text and gaps itself, as `BPF` does, gets the columns as they are. For any other, the
+    posteriors of a row are averaged over what its missing values and unknown levels could be.
 
     Parameters
     ----------
@@ -154,7 +155,9 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         if not self._encodes:
             return getattr(self.estimator_, method)(table)
         rows = self.encoder_.encode(table)
-        return classify_rows(method, self.estimator_, self.encoder_, rows, self._framed, self.blank_posterior_)
+        return classify_rows(
+            method, self.estimator_, self.encoder_, rows, self._framed, self.blank_posterior_
+        )
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""

@@ -134,7 +134,7 @@ def _encoder_of_numbers(
         values, scores = np.ascontiguousarray(knots)
         rise, run = scores[:, -1] - scores[:, 0], values[:, -1] - values[:, 0]
         slopes = np.divide(rise, run, out=np.ones(width), where=run > 0)
-        encoder.warp_ = RankWarp(np.arange(width), values, scores, slopes)
+        encoder.warp_ = RankWarp(np.arange(width), values, scores, slopes)  # type: ignore[assignment]
     return encoder
 
 

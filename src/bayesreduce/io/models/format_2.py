@@ -1,7 +1,7 @@
 """From the fitted state of format 2 to that of format 3.
 
-The answers stay the same, except for a row with a value beyond the stored fences. Format 2 took such a value for
-a missing one, however much it told. It is now held at the fence, unless it is a stored code such as -999.
+The answers stay the same, except for a row with a value beyond the stored fences. Format 2 took such a
+value for a missing one. It is now held at the fence, unless it is a stored code such as -999.
 """
 
 from collections.abc import Callable

@@ -11,7 +11,7 @@ from bayesreduce.io.models.archive import FORMAT_VERSION
 from bayesreduce.io.models.parts import add_defaults, parts
 from bayesreduce.io.models.trust import is_own
 
-# By format and by the name of a class, what brings a fitted instance to the next format. Subclasses inherit it.
+# By format and class name, what brings a fitted instance to the next format. Subclasses inherit it.
 _UPGRADES = {1: format_1.UPGRADES, 2: format_2.UPGRADES}
 
 
