@@ -25,7 +25,7 @@ def test_two_hundred_levels_that_decide_the_class(n_classes, alone):
 
 
 def test_a_table_of_counts_is_its_rows():
-    levels, y = np.arange(60) // 2, np.arange(60) % 2
+    levels, y = np.arange(140) // 2, np.arange(140) % 2
     counts = np.where(levels % 2 == y, 40, 10)
     weighted = ColumnEncoder().fit(category(levels), y, counts)
     repeated = ColumnEncoder().fit(category(levels.repeat(counts)), y.repeat(counts))
@@ -74,3 +74,35 @@ def test_a_table_of_categories_alone_always_gives_features():
     )
     noise = pd.DataFrame(rng.integers(40, size=(600, 3))).astype("category")
     assert ColumnEncoder().fit_transform(noise, levels % 2).std(axis=0).all()
+
+
+@pytest.mark.parametrize(
+    ("n_levels", "n_each", "n_features"), [(16, 19, 15), (17, 19, 1), (17, 20, 17), (65, 20, 1)]
+)
+def test_frequent_levels_get_indicators_and_the_others_a_profile(n_levels, n_each, n_features):
+    rng = np.random.default_rng(0)
+    levels = np.arange(n_levels).repeat(n_each)
+    table, y = category(levels, x=rng.normal(size=len(levels))), levels % 2
+    encoder = ColumnEncoder().fit(table, y)
+    features = encoder.transform(table)[:, encoder.sources_ == 0]
+    assert features.shape[1] == n_features
+    assert KNeighborsClassifier().fit(features, y).score(features, y) == 1
+
+
+def test_a_level_that_is_one_group_gets_no_indicator():
+    rng = np.random.default_rng(0)
+    subjects = np.arange(20).repeat(30)
+    encoder = ColumnEncoder().fit(category(subjects, x=rng.normal(size=600)), subjects % 2, groups=subjects)
+    assert encoder.sources_.tolist() == [1]
+
+
+@pytest.mark.parametrize("how", ["shift", "sign"])
+def test_a_profile_recovers_what_a_level_does_to_a_marker(how):
+    rng = np.random.default_rng(0)
+    levels, y, noise = rng.integers(100, size=4000), rng.integers(2, size=4000), rng.normal(size=4000)
+    effects = 5 * rng.normal(size=100) if how == "shift" else rng.choice([-1, 1], 100)
+    x = effects[levels] + y + noise if how == "shift" else effects[levels] * (2 * y - 1) + noise
+    encoder = ColumnEncoder()
+    features = encoder.fit_transform(category(levels, x=x), y)
+    (at,) = np.flatnonzero([name.endswith(" x)") for name in encoder.get_feature_names_out()])
+    assert abs(np.corrcoef(features[:, at], effects[levels])[0, 1]) > 0.95

@@ -48,14 +48,22 @@ def test_far_values_that_tell_the_class_are_kept_and_are_unusual_all_the_same():
 def test_slips_in_other_columns_do_not_blank_a_clean_marker(width, n_spoilt):
     rng = np.random.default_rng(0)
     X = rng.uniform(20, 30, (1000, width))
-    y = X.mean(axis=1) > 25
+    y = X[:, 0] + X.mean(axis=1) > 50
     is_slip = (rng.random(X.shape) < 0.03) & (np.arange(width) < n_spoilt)
     X[is_slip] = rng.uniform(2000, 3000, is_slip.sum())
     encoder, new = ColumnEncoder().fit(X, y), np.full((2, width), 25.0)
     new[0, -1], new[1, 0] = 4 * X[:, -1].max(), 2500
     rows = encoder.encode(new)
-    assert rows.features[0, -1] == X[:, -1].max() and rows.is_unusual.all()
+    assert rows.features[0, width - 1] == X[:, -1].max() and rows.is_unusual.all()
     assert np.argwhere(rows.is_imputed).tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("n_far", [90, 110])
+def test_far_values_that_keep_their_order_are_slips_if_few_and_a_population_if_many(n_far):
+    X = np.random.default_rng(0).normal(50, 8, (2000, 3))
+    y = X[:, 0] > 50
+    X[:n_far, 0] *= 100
+    assert ColumnEncoder().fit(X, y).fences_.are_errors[1, 0] == (n_far < 100)
 
 
 @pytest.mark.parametrize("are_spikes", [False, True])

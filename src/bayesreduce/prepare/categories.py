@@ -15,6 +15,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.prepare.training import TrainingRows
 
 MAX_LEVELS = 50  # without a target there are no profiles, and rarer levels count as unknown
+LEAST_ROWS, LEAST_SHARE = 20, 1 / 64  # of one of many levels, for an indicator of its own
 MAX_PROFILES = 16  # of the target; of the numeric columns, half as many
 MIN_EVIDENCE = 3.5  # standard errors by which a profile must agree with held-out rows
 
@@ -56,8 +57,12 @@ def code_categories(
         if training.labels is None or (len(counts) <= most_indicators and not is_text):
             coding = _indicators(column, own, min(MAX_LEVELS, (counts > 1).sum() if is_text else len(counts)))
             return coding, coding.apply(training.cells)
-        frequent = np.flatnonzero((counts * most_indicators > 2 * counts.sum()) & (not is_text))
-        table, held_out, suffixes = _profiles(training, column, cells, names, least_evidence)
+        is_frequent = (counts >= max(LEAST_ROWS, counts.sum() * LEAST_SHARE)) & (not is_text)
+        if training.groups is not None:  # the level of one group cannot recur in another
+            pairs = np.unique(np.c_[_positions(training.cells[:, column]) + 1, training.groups], axis=0)
+            is_frequent &= np.bincount(pairs[:, 0])[1:] > 1
+        frequent = np.flatnonzero(is_frequent)
+        table, held_out, suffixes = _profiles(training, column, cells, names, least_evidence, frequent)
         indicators = np.r_[np.arange(len(counts))[:, None] == frequent, np.full((1, len(frequent)), np.nan)]
         suffixes = [*(f"={own[level]}" for level in frequent), *suffixes]
         features = np.c_[indicators[_positions(cells[:, column])], held_out]
@@ -145,7 +150,12 @@ class _Levels:
 
 
 def _profiles(
-    training: TrainingRows, column: int, cells: Array, names: list[str], least_evidence: float
+    training: TrainingRows,
+    column: int,
+    cells: Array,
+    names: list[str],
+    least_evidence: float,
+    frequent: Array,
 ) -> tuple[Array, Array, list[str]]:
     """The profiles that hold on other rows: by level, for the training rows, and their names."""
     assert training.labels is not None
@@ -170,7 +180,10 @@ def _profiles(
     tables, features, suffixes = [np.zeros((len(levels.sizes) + 1, 0))], [np.zeros((len(cells), 0))], []
     for values, own, least in trials:
         table, held_out, evidence = levels.profile(values)
-        if evidence > least:
+        if values is targets:
+            # Beside a level's indicator, the other folds' class shares would give away a row's own fold's.
+            table[frequent], held_out[np.isin(cells[:, column], frequent)] = 0, 0
+        if evidence > least and np.nan_to_num(table).any():
             tables, features = [*tables, table], [*features, held_out]
             suffixes += [f" ({name})" for name in own]
     return np.hstack(tables), np.hstack(features), suffixes

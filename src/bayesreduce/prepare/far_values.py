@@ -17,6 +17,7 @@ ERROR_ODDS = 2.0  # the log likelihood ratio by which the rows must show far val
 EDGE_KNOT = int(np.searchsorted(LEVELS, 0.1))  # the outer tenth of the inliers says what a far value implies
 ALARMS = 0.03  # the share of a wide table's own rows that may be called unusual
 FEW_VALUES = 10
+POPULATION = 0.05  # fewer far values that tell the class by their order are taken for slipped decimal points
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -180,6 +181,7 @@ def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
     trends[rows, tail_of] = (
         ranks - (np.bincount(tail_of, weights * ranks) / np.bincount(tail_of, weights))[tail_of]
     )
+    trends[:, np.bincount(tail_of, weights) < POPULATION * training.evidence.sum()] = 0
     is_signal = training.is_associated(np.c_[is_far, trends]).reshape(2, -1).any(axis=0)
     if 2 * len(np.unique(own)) > (n_fenced := np.count_nonzero(fences.high < _LARGEST)):
         is_spiky = training.is_associated(np.c_[is_far[:, ~is_signal].any(axis=1)])[0]

@@ -36,7 +36,7 @@ def encoding_notes(
         [coding.column for coding in codings if coding.suffixes and not coding.uses_labels],
     )
     say(
-        "Coded the many levels of {} by their profiles among other training rows.",
+        "Coded the many levels of {} by indicators of the frequent ones, and profiles from other rows.",
         [coding.column for coding in codings if coding.suffixes and coding.uses_labels],
     )
     say(
