@@ -17,7 +17,6 @@ from bayesreduce.bpf.refit import Axes, Refit, refit
 from bayesreduce.bpf.scoring import HeldOutScore, class_posteriors
 from bayesreduce.bpf.search import Candidate, Search, by_dimension
 from bayesreduce.bpf.training import LabelledInput
-from bayesreduce.classify.base import log_priors
 from bayesreduce.classify.novelty import NeighbourDistance, OffAxesDistance
 from bayesreduce.core.blocks import is_distributed, map_rows, whole_rows
 from bayesreduce.core.seeds import generator
@@ -25,6 +24,7 @@ from bayesreduce.core.threads import one_blas_thread, serial_if_small
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import CheckedClassifierMixin, check_priors, check_same_index
 from bayesreduce.core.whitening import column_moments
+from bayesreduce.prepare.answers import classify_rows
 from bayesreduce.prepare.reading import matched_columns
 from bayesreduce.reduction.base import SupervisedReducer
 
@@ -251,19 +251,7 @@ class BPF(CheckedClassifierMixin, SupervisedReducer):
 
     def _classify(self, method: str, block: Any) -> Array:
         rows = self.encoder_.encode(block)
-        answers, is_blank = getattr(self.classifier_, method)(self._reduce(rows.features)), rows.is_blank
-        uncertain, draws = self.encoder_.draws(rows)
-        if len(uncertain):
-            mean = sum(
-                weight * class_posteriors(self.classifier_, self._reduce(draw), self.classes_).T
-                for weight, draw in draws
-            )
-            by_method = {"predict": self.classes_[mean.argmax(axis=1)], "predict_proba": mean}
-            answers[uncertain] = by_method.get(method, log_priors(mean))
-        if is_blank.any():
-            priors = {"predict": self.classes_[self.priors_.argmax()], "predict_proba": self.priors_}
-            answers[is_blank] = priors.get(method, log_priors(self.priors_))
-        return answers
+        return classify_rows(method, self.classifier_, self.encoder_, rows, self._reduce, self.priors_)
 
     def _novel(self, block: Any) -> Array:
         (features, _, is_unusual, _), neighbours = self.encoder_.encode(block), self.neighbour_distance_
