@@ -177,6 +177,7 @@ def gather(
     confusions = np.array([_confusion(repeat, study) for repeat in repeats])
     error = float(np.mean([_error(repeat, study) for repeat in repeats]))
     errors = trials * (1 - votes[np.arange(n_rows), codes])
+    credit = _credit(codes[tested], clusters[tested], trials[tested])
     recalls = _ratio(np.einsum("rkk->rk", confusions), confusions.sum(axis=2))
     confusion = confusions.mean(axis=0)
 
@@ -201,7 +202,7 @@ def gather(
         predictions[~tested] = None
     return CrossValidatedError(
         mean=error,
-        interval=share_interval(error, errors, trials, clusters, stretch),
+        interval=share_interval(error, credit * errors, credit * trials, clusters, stretch),
         balanced_error=float(1 - _mean_of_known(recalls.T).mean()),
         auc=auc,
         auc_interval=auc_interval,
@@ -244,6 +245,14 @@ def _ratio(numerators: Array, denominators: Array) -> Array:
 
 def _mean_of_known(values: Array) -> Array:
     return _ratio(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+
+
+def _credit(codes: Array, groups: Array, trials: Array) -> float:
+    """The most that a trial counts for. A few groups of one class each may well agree by luck."""
+    n_groups = len(np.unique(groups))
+    if n_groups == len(groups) or len(np.unique(groups * (codes.max() + 1) + codes)) > n_groups:
+        return 1.0
+    return min(1.0, n_groups * (1 + n_groups / 12) / trials.sum())
 
 
 def _rarer_side(codes: Array, trials: Array) -> Array:

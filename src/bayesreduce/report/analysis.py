@@ -20,6 +20,10 @@ from bayesreduce.report.directions import correlation, direction
 from bayesreduce.tabular import LabelledTable, TableModel
 
 _STAGES = {"permutations": "Permuting the labels", "twins": "Checking for twins"}
+_UNNAMED = {
+    "Transformed": "Transformed some columns toward the normal by a monotone curve.",
+    "Learnt curves": "Learnt curves for some columns, which are further features.",
+}
 _MOST_AXES = 4
 _NEGLIGIBLE = 0.025  # of the largest importance
 
@@ -71,17 +75,15 @@ class Analysis:
             columns = f"{len(spectra.columns_):,} columns, {first} to {last}"
             notes.append(f"Corrected each spectrum ({columns}) by {', then '.join(steps)}.")
         for note in self.model.encoder_.notes_:
-            if note.startswith("Straightened") and not self.is_evidence:  # names would read as a finding
-                note = (
-                    f"Straightened {counted(self.model.encoder_.warped_.sum(), 'column')} by a monotone warp."
-                )
+            if not self.is_evidence:  # the columns' names would read as a finding
+                note = next((bare for start, bare in _UNNAMED.items() if note.startswith(start)), note)
             notes.append(note)
         return notes
 
     @property
     def overruled_cells(self) -> list[str]:
         """The notes on wild cells and on codes such as -999, which the user should check."""
-        return [note for note in self.notes if note.startswith(("Treated", "Took"))]
+        return [note for note in self.notes if note.startswith(("Treated", "Kept", "Took"))]
 
     def overview(self) -> str:
         """The counts of rows, groups, columns and classes."""
