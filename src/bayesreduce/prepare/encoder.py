@@ -22,7 +22,7 @@ from bayesreduce.prepare.curves import Curves, toward_normal
 from bayesreduce.prepare.draws import Donors
 from bayesreduce.prepare.far_values import Fences, fit_fences, without_shared_codes
 from bayesreduce.prepare.imputation import fit_gap_model, rows_to_fit
-from bayesreduce.prepare.notes import curve_notes, encoding_notes
+from bayesreduce.prepare.notes import curve_notes, training_notes
 from bayesreduce.prepare.quantiles import N_KNOTS, Quantiles, column_quantiles
 from bayesreduce.prepare.ranges import FeatureRange
 from bayesreduce.prepare.reading import (
@@ -186,7 +186,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             features = features.copy() if features is raw else features
             self.gaps_.fill(features)
         self.donors_ = None if self.is_sparse_ else Donors.of(features, training, *thinned, known)
-        self.notes_ = self._notes(raw, rows, training, quantiles.n_distinct > 1, is_clean, is_sample)
+        self.notes_ = training_notes(self, raw, rows, training, quantiles.n_distinct > 1, is_clean, is_sample)
         self._forget_unused_levels()
         return features
 
@@ -233,25 +233,6 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             if not coding.suffixes and len(coding.table) > 2:
                 self.levels_[coding.column], self.shares_[coding.column] = [], np.zeros(0)
                 self.codings_[index] = replace(coding, table=np.zeros((1, 0)))
-
-    def _notes(
-        self, raw: Any, names: Any, training: TrainingRows, varies: Array, is_clean: bool, is_sample: bool
-    ) -> list[str]:
-        n_gaps, rows = np.zeros(len(varies), np.intp), np.zeros(0, np.intp)
-        columns, values = rows, np.zeros(0)
-        if not is_clean:
-            is_gap = np.isnan(raw.data if issparse(raw) else raw)
-            n_gaps = (
-                np.bincount(raw.indices[is_gap], minlength=len(varies))
-                if issparse(raw)
-                else is_gap.sum(axis=0)
-            )
-            rows, columns, values = self.fences_.far(training.cells)
-        order = np.argsort(-self.fences_.excess(columns, values), kind="stable")
-        rows, columns, values = rows[order], columns[order], values[order]
-        is_error = self.fences_.are_errors[(values > self.fences_.high[columns]).astype(np.intp), columns]
-        far = names[rows], columns, values if self.support_ is None else raw[rows, columns], is_error
-        return encoding_notes(self, n_gaps * varies, far, len(names) if is_sample else None)
 
     @property
     def column_names_(self) -> list[str] | None:

@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, quoted
+from bayesreduce.prepare.training import TrainingRows
 
 if TYPE_CHECKING:
     from bayesreduce.prepare.encoder import ColumnEncoder
@@ -13,7 +15,32 @@ if TYPE_CHECKING:
 _MOST_CELLS = 20
 
 
-def encoding_notes(
+def training_notes(
+    encoder: "ColumnEncoder",
+    raw: Any,
+    names: Any,
+    training: TrainingRows,
+    varies: Array,
+    is_clean: bool,
+    is_sample: bool,
+) -> list[str]:
+    """What was done to the ``raw`` cells. ``names`` are the rows' labels, or their positions in the table."""
+    n_gaps, rows = np.zeros(len(varies), np.intp), np.zeros(0, np.intp)
+    columns, values = rows, np.zeros(0)
+    if not is_clean:
+        is_gap = np.isnan(raw.data if issparse(raw) else raw)
+        n_gaps = (
+            np.bincount(raw.indices[is_gap], minlength=len(varies)) if issparse(raw) else is_gap.sum(axis=0)
+        )
+        rows, columns, values = encoder.fences_.far(training.cells)
+    order = np.argsort(-encoder.fences_.excess(columns, values), kind="stable")
+    rows, columns, values = rows[order], columns[order], values[order]
+    is_error = encoder.fences_.are_errors[(values > encoder.fences_.high[columns]).astype(np.intp), columns]
+    far = names[rows], columns, values if encoder.support_ is None else raw[rows, columns], is_error
+    return _sentences(encoder, n_gaps * varies, far, len(names) if is_sample else None)
+
+
+def _sentences(
     encoder: "ColumnEncoder", n_gaps: Array, far: tuple[Any, Array, Array, Array], n_sampled: int | None
 ) -> list[str]:
     """A sentence for each thing that was done.
