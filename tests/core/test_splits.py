@@ -191,3 +191,12 @@ def test_a_sample_knows_its_rows_and_is_never_tested_on_itself():
     sample = draw_sample(Labelled(X, np.arange(500) % 2, np.ones(500), 2), 200, rng).thinned(50, rng)
     assert_array_equal(X[sample.rows], sample.X)
     assert held_out_splits(make_sample(Labelled(X[:2], np.arange(2), np.ones(2), 2)), 5, rng) == []
+
+
+def test_rows_of_zeros_among_measurements_are_not_copies_of_one_row():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(size=(600, 6)) * (rng.random((600, 6)) < 0.2)
+    is_empty = ~X.any(axis=1)
+    assert (related_rows(X).by_chance == is_empty).all()
+    copied = np.r_[X, np.tile(X[~is_empty][0], (300, 1))]
+    assert not related_rows(copied).by_chance[600:].any()

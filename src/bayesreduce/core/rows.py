@@ -1,5 +1,6 @@
 """The rows of any table: identical ones, and an order that rests on their values."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,8 @@ def _bits(values: Array) -> Array:
 def repeats_by_chance(X: Any, is_text: Array, weights: Array) -> Array:
     """Whether each row of a `comparable_table` would be expected to recur if the columns were independent.
 
-    None is if a column takes so many values that it is a measurement, whose ties are the duplicates' own.
+    A column that takes very many values is a measurement, whose ties are the duplicates' own. Only a value
+    that many different rows share, such as 0 or a limit of detection, recurs there by chance.
     """
     total = weights.sum()
     most_levels = np.where(is_text, max(total / 4, np.sqrt(total)), np.sqrt(total))
@@ -86,11 +88,13 @@ def repeats_by_chance(X: Any, is_text: Array, weights: Array) -> Array:
 
 
 def _expected_in_dense(X: Array, most_levels: Array, shares: Array, negligible: float) -> Array:
-    chances = np.ones(len(X))
+    chances, distinct = np.ones(len(X)), cache(lambda: np.unique(duplicate_ids(X), return_index=True)[1])
     for column, most in zip(X.T, most_levels, strict=True):
         levels, codes = np.unique(column, return_inverse=True)
         chances *= np.bincount(codes, shares)[codes]
-        if len(levels) > most or chances.max() < negligible / 2:
+        if len(levels) > most and chances.max() >= negligible / 2:
+            chances *= np.bincount(codes[distinct()])[codes] > np.sqrt(len(distinct()))
+        if chances.max() < negligible / 2:
             return np.zeros(len(X))
     return chances
 
