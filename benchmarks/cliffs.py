@@ -32,8 +32,14 @@ def peers(X):
     dummies = OneHotEncoder(handle_unknown="ignore")
     filled = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     columns = make_column_transformer((filled, numbers), remainder=dummies)
-    forest = RandomForestClassifier(100, min_samples_leaf=2 if len(X) > 300 else 1, max_samples=min(len(X), 5000), random_state=0)
-    return [make_pipeline(columns, LogisticRegression(max_iter=500)), make_pipeline(columns, forest), DummyClassifier()]
+    forest = RandomForestClassifier(
+        100, min_samples_leaf=2 if len(X) > 300 else 1, max_samples=min(len(X), 5000), random_state=0
+    )
+    return [
+        make_pipeline(columns, LogisticRegression(max_iter=500)),
+        make_pipeline(columns, forest),
+        DummyClassifier(),
+    ]
 
 
 def losses(model, X, y, X_test, y_test):

@@ -42,7 +42,11 @@ def _halves(X, y, n):
 def levels(rng, count, how):
     """A site shifts a marker, or turns its sign, and says nothing of the class by itself."""
     site, y, e = rng.integers(count, size=8000), rng.integers(2, size=8000), rng.normal(size=8000)
-    x = 5 * rng.normal(size=count)[site] + 4 * y + e if how == "shift" else abs(e) * np.where(site % 2 == y, 1, -1)
+    x = (
+        5 * rng.normal(size=count)[site] + 4 * y + e
+        if how == "shift"
+        else abs(e) * np.where(site % 2 == y, 1, -1)
+    )
     return _halves(_noise(rng, 8000).assign(site=[f"s{k}" for k in site], marker=x), y, 5000)
 
 
@@ -55,10 +59,21 @@ def postcodes(rng, count, n):
 
 def beyond(rng, law, times):
     """Risk rises with an amount. New amounts are some times the largest in training."""
-    amount = {"uniform": rng.uniform(20, 100, 1000), "lognormal": rng.lognormal(3, 0.8, 1000), "count": rng.poisson(4, 1000)}[law]
-    score = pd.Series(amount + rng.uniform(0, 1e-6, 1000)).rank(pct=True).to_numpy() + 0.05 * rng.normal(size=1000)
+    amount = {
+        "uniform": rng.uniform(20, 100, 1000),
+        "lognormal": rng.lognormal(3, 0.8, 1000),
+        "count": rng.poisson(4, 1000),
+    }[law]
+    score = pd.Series(amount + rng.uniform(0, 1e-6, 1000)).rank(pct=True).to_numpy() + 0.05 * rng.normal(
+        size=1000
+    )
     new = np.round(amount.max() * times * rng.uniform(0.95, 1.05, 500))
-    return _noise(rng, 1000).assign(amount=amount), score > 0.8, _noise(rng, 500).assign(amount=new), np.ones(500, bool)
+    return (
+        _noise(rng, 1000).assign(amount=amount),
+        score > 0.8,
+        _noise(rng, 500).assign(amount=new),
+        np.ones(500, bool),
+    )
 
 
 def spikes(rng, n, width):
@@ -200,7 +215,9 @@ def drift(rng, how):
     """Trained on two years and used in the third. Risk has a trend, a season or a weekly rhythm."""
     days = np.r_[rng.integers(730, size=1000), rng.integers(730, 1095, size=N_TEST)]
     X = _noise(rng, len(days))
-    effect = {"trend": days / 200 - 2.5, "season": 3 * np.sin(days / 58.13), "week": 4 * (days % 7 > 4) - 2}[how]
+    effect = {"trend": days / 200 - 2.5, "season": 3 * np.sin(days / 58.13), "week": 4 * (days % 7 > 4) - 2}[
+        how
+    ]
     dates = pd.Timestamp("2021-01-04") + pd.to_timedelta(days, unit="D")
     X = X.assign(day=days, month=dates.month, weekday=dates.day_of_week)
     return _halves(X, _draw(rng, effect + 2 * X["noise0"].to_numpy()), 1000)
@@ -347,7 +364,9 @@ def lookup(rng, count, n_classes, n):
 def lost_columns(rng, how, n):
     """Training rows are complete. New rows lack half of their values, or whole columns, or hold a code."""
     A, F = _factors(rng, n + N_TEST, 12, 3, 0.6)
-    is_lost = np.arange(12) < 5 if how == "columns" else rng.random((N_TEST, 12)) < (0.5 if how == "cells" else 0.1)
+    is_lost = (
+        np.arange(12) < 5 if how == "columns" else rng.random((N_TEST, 12)) < (0.5 if how == "cells" else 0.1)
+    )
     A[n:] = np.where(is_lost, -999 if how == "code" else np.nan, A[n:])
     return _numbered(A, _draw(rng, 3 * F[:, 0] + 2 * F[:, 1] * F[:, 2]), n)
 
@@ -355,7 +374,11 @@ def lost_columns(rng, how, n):
 def mixed_rules(rng, count, n):
     """Eligibility: some regions with a high income, or any with an age in a band and a flag."""
     size = n + N_TEST
-    region, age, income = rng.integers(count, size=size), rng.integers(18, 90, size), rng.lognormal(10, 1, size)
+    region, age, income = (
+        rng.integers(count, size=size),
+        rng.integers(18, 90, size),
+        rng.lognormal(10, 1, size),
+    )
     flag = rng.random(size) < 0.5
     y = ((region % 3 == 0) & (income > 20_000)) | ((age > 30) & (age < 55) & flag)
     X = _noise(rng, size).assign(region=_words(region), age=age, income=income, flag=1 * flag)
@@ -409,7 +432,9 @@ SWEEPS = {
     spikes: [(300, 10), (400, 40), (2000, 100)],
     far_values: [("zero",), ("stuck",), ("population",)],
     unknown: [("number", 0), ("number", 0.02), ("number", 0.2), ("level", 0)],
-    few_rows: [(source, each) for source in ("embedding", "mfeat_zernike", "landsat", "srbct") for each in (3, 5, 10)],
+    few_rows: [
+        (source, each) for source in ("embedding", "mfeat_zernike", "landsat", "srbct") for each in (3, 5, 10)
+    ],
     replicates: [(source, jitter) for source in ("bupa", "cleveland") for jitter in (0.02, 0.1)],
     rare_far_rows: [(60, 200_000)],
     rules: [(500,), (3000,)],
@@ -443,7 +468,13 @@ SWEEPS = {
     mixed_rules: [(6, 140), (12, 400), (45, 600), (90, 1500)],
     idle_categories: [(10, 5, 200), (10, 16, 300), (10, 25, 800)],
     one_separator: [(2, 200, 30), (6, 30, 60), (20, 10, 200), (10, 300, 300)],
-    extremes: [("greatest", 5, 120), ("greatest", 20, 600), ("greatest", 40, 1000), ("count", 30, 600), ("spread", 40, 400)],
+    extremes: [
+        ("greatest", 5, 120),
+        ("greatest", 20, 600),
+        ("greatest", 40, 1000),
+        ("count", 30, 600),
+        ("spread", 40, 400),
+    ],
     wild_rows: [(0.05, 12, 200), (0.15, 60, 400)],
     checklists: [(15, 40, 90), (40, 120, 600)],
     no_signal: [(5, 2, 30), (500, 2, 60), (50, 6, 100)],

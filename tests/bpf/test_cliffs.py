@@ -17,8 +17,7 @@ with pytest.MonkeyPatch.context() as patch:
 
 FAMILIES = {family.__name__: family for family in cliffs.SWEEPS}
 QUICK = [
-    ("levels", 17, "shift"),
-    ("levels", 100, "sign"),
+    ("levels", 40, "shift"),
     ("postcodes", 300, 3000),
     ("beyond", "lognormal", 4),
     ("beyond", "count", 100),
@@ -49,11 +48,12 @@ QUICK = [
     ("unbalanced", 25, 600),
     ("label_noise", "largest", 0.3, 400),
     ("ordinal", 5, 10, 100),
-    ("dense_signal", 1000, 200),
+    ("dense_signal", 300, 300),
     ("suppressors", 100, 400),
     ("copies", 100, 0.1),
     ("rare_flags", 30, 200),
     ("thresholds", 50, 300),
+    ("thresholds", 10, 140),
     ("counts", 2, 200, 100),
     ("rule_tree", 4, 2, 600),
     ("slips", 0.05, 800),
@@ -64,7 +64,7 @@ QUICK = [
     ("mixed_rules", 45, 600),
     ("idle_categories", 10, 16, 300),
     ("one_separator", 6, 30, 60),
-    ("extremes", "count", 30, 600),
+    ("extremes", "greatest", 20, 600),
     ("wild_rows", 0.15, 60, 400),
     ("checklists", 15, 40, 90),
     ("no_signal", 500, 2, 60),

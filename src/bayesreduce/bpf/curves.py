@@ -12,20 +12,20 @@ from bayesreduce.prepare.curves import Curves, ramps
 NEGLIGIBLE_SHARE = 0.003  # of the coordinates' variance, that the curves which are dropped may hold together
 
 
-def with_ramps(search: Search) -> SearchTable | None:
-    """The table with ramps for its most relevant numeric columns, if it has any."""
-    table, encoder, settings = search.table, search.training.encoder, search.settings
-    if issparse(table.features) or table.n_rows < settings.pattern_rows:
+def with_ramps(search: Search, most: int = 0, tails: bool = False) -> SearchTable | None:
+    """The table with ramps for its ``most`` relevant numeric columns, if it has any."""
+    table, most = search.table.plain, most or search.settings.curved_columns
+    if issparse(table.features):
         return None
     relevance, sources = table.overall_relevance, table.sources
-    is_candidate = ~np.isin(sources, encoder.types_.categories)
-    if search.is_screened or is_candidate.sum() > settings.curved_columns:
+    is_candidate = ~np.isin(sources, table.training.encoder.types_.categories)
+    if search.is_screened or is_candidate.sum() > most:
         is_candidate &= relevance.significant
     ranked = [j for j in np.argsort(-relevance.ratios, kind="stable") if is_candidate[j]]
-    columns = [j for j in ranked[: 2 * settings.curved_columns] if len(np.unique(table.X[:, j])) > 2]
+    columns = [j for j in ranked[: 2 * most] if len(np.unique(table.X[:, j])) > 2]
     if not columns:
         return None
-    curves = ramps(table.features, table.order[columns[: settings.curved_columns]], table.sample.weights)
+    curves = ramps(table.features, table.order[columns[:most]], table.sample.weights, tails)
     return table.with_curves(curves)
 
 

@@ -13,7 +13,7 @@ RIDGES = 10.0 ** np.arange(-4.5, 3.1, 0.5)  # in units of the total variance ove
 LOGISTIC_STEPS = 30
 
 
-def _contrasts(view: View) -> tuple[Array, Array]:
+def contrasts(view: View) -> tuple[Array, Array]:
     """Each class's standardised indicator, and the covariances of the view's scores with them."""
     shares = view.train.counts / view.train.counts.sum()
     indicators = (np.eye(len(shares)) - shares) / np.sqrt(np.maximum(shares, 1e-12)) * (shares > 0)
@@ -29,7 +29,7 @@ def choose_ridge(views: Sequence[View]) -> float:
     """The ridge under which the regression on the class indicators best correlates with held-out rows'."""
     products = squares = np.zeros(len(RIDGES))
     for view in views:
-        (indicators, covariances), precisions = _contrasts(view), _precisions(view, RIDGES)
+        (indicators, covariances), precisions = contrasts(view), _precisions(view, RIDGES)
         precisions /= np.sqrt(np.square(covariances).sum(axis=1) * view.variances @ precisions**2) + 1e-30
         X, weights = view.test.X, view.test.weights
         fits = [X @ (own[:, None] * covariances).astype(np.float32) for own in precisions.T]
@@ -47,12 +47,16 @@ class Discriminant:
     d: int
 
     def __call__(self, view: View, start: object = None) -> Array:
-        covariances = _contrasts(view)[1]
-        slopes = _precisions(view, self.ridge) * covariances
-        explained, turn = (part[..., : -self.d - 1 : -1] for part in np.linalg.eigh(covariances.T @ slopes))
-        explained = np.clip(explained, 1e-9, 0.98)
-        W = slopes @ turn / np.sqrt(explained * (1 - explained))
-        return W / np.sqrt(np.mean(view.variances @ np.square(W) * (1 - explained)) + 1e-30)
+        covariances = contrasts(view)[1]
+        return fisher_axes(view, covariances, _precisions(view, self.ridge) * covariances, self.d)
+
+
+def fisher_axes(view: View, covariances: Array, slopes: Array, d: int) -> Array:
+    """From the slopes of a regression on the classes' indicators."""
+    explained, turn = (part[..., : -d - 1 : -1] for part in np.linalg.eigh(covariances.T @ slopes))
+    explained = np.clip(explained, 1e-9, 0.98)
+    W = slopes @ turn / np.sqrt(explained * (1 - explained))
+    return W / np.sqrt(np.mean(view.variances @ np.square(W) * (1 - explained)) + 1e-30)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Logistic:
     d: int
 
     def __call__(self, view: View, start: object = None) -> Array:
-        train, covariances = view.train, _contrasts(view)[1]
+        train, covariances = view.train, contrasts(view)[1]
         n, shares = train.weights.sum(), train.counts / train.counts.sum() + 1e-12
         precisions, X = _precisions(view, self.ridge), train.X.astype(np.float32)
         slopes = precisions * covariances
@@ -83,8 +87,12 @@ class Logistic:
             scores -= scores.max(axis=0)
             totals = (odds := np.exp(scores)).sum(axis=0)
             residuals = members - odds * (weights / totals)
-            value = np.vdot(members, scores) - weights @ np.log(totals) - penalty * np.vdot(B[:-1], B[:-1]) / 2
-            gradient = np.vstack([(residuals.astype(np.float32) @ X).T - penalty * B[:-1], residuals.sum(axis=1)])
+            value = (
+                np.vdot(members, scores) - weights @ np.log(totals) - penalty * np.vdot(B[:-1], B[:-1]) / 2
+            )
+            gradient = np.vstack(
+                [(residuals.astype(np.float32) @ X).T - penalty * B[:-1], residuals.sum(axis=1)]
+            )
             return value / n, gradient * units / n
 
         first = np.vstack([slopes / np.sqrt(shares), np.log(shares)]) / units

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesreduce.bpf.additive import AdditiveDiscriminant
 from bayesreduce.bpf.search import Candidate, Search, Views, best, refined
 from bayesreduce.bpf.stages import descent
 from bayesreduce.bpf.starts import principal_start
@@ -100,7 +101,7 @@ def _grown(search: Search, latest: Candidate) -> list[Candidate]:
     """The same learner on several times the rows at each step, for as long as that helps."""
     views, learner, found = latest.views, latest.learner, []
     n_rows, most = search.table.n_rows, min(search.training.n_rows, search.settings.most_cells // views.rank)
-    while n_rows < most and not isinstance(learner, PrincipalAxes):
+    while n_rows < most and not isinstance(learner, PrincipalAxes | AdditiveDiscriminant):
         n_rows = min(search.settings.growth * n_rows, most)
         longer, previous = OnMoreRows(learner, search, n_rows), latest
         maps = list(map(longer, views.folds, latest.maps))  # in this process, which has the table

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesreduce.bpf.additive import additive_curves
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
 from bayesreduce.bpf.paper import measure_maxima
@@ -44,6 +45,7 @@ STAGES: dict[tuple[bool, bool], tuple[Stage, ...]] = {
         screen_columns,
         undo_warp,
         learn_curves,
+        additive_curves,
         unweighted_columns,
         narrow,
         one_axis,

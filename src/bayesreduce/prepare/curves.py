@@ -19,6 +19,7 @@ SKEW_RANGE = (0.2, 0.4)
 STEEPEST = 8.0  # times the median slope; it keeps one far value from taking up the column's whole variance
 FEWEST_VALUES = 7  # flags and small counts have no tail to shorten
 N_RAMPS = 12
+TAIL_SHARES, TAIL_ROWS = np.array([1 / 2, 1 / 4, 1 / 8]) / N_RAMPS, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,9 +120,13 @@ def toward_normal(quantiles: Quantiles, candidates: Array, fully: bool) -> Curve
     return Curves(columns, knots, scores[:, :1] + np.c_[np.zeros(len(knots)), steps.cumsum(axis=1)])
 
 
-def ramps(features: Array, columns: Array, weights: Array) -> Curves:
-    """A basis for any curve of these columns: ramps between their quantiles, less their straight part."""
-    levels, parts = np.linspace(0, 1, N_RAMPS + 1), []
+def ramps(features: Array, columns: Array, weights: Array, tails: bool = False) -> Curves:
+    """A basis for any curve of these columns: ramps between quantiles, less their straight part.
+
+    With ``tails``, the outermost ramps are halved for as long as they keep a few rows.
+    """
+    outer = TAIL_SHARES[(len(features) * TAIL_SHARES >= TAIL_ROWS) & tails]
+    levels, parts = np.sort(np.r_[np.linspace(0, 1, N_RAMPS + 1), outer, 1 - outer]), []
     for column in columns.tolist():
         x = features[:, column].astype(np.float64)
         knots = np.quantile(x, levels, weights=weights, method="inverted_cdf")
