@@ -26,7 +26,7 @@ QUICK = [
     ("far_values", "stuck"),
     ("unknown", "number", 0),
     ("unknown", "level", 0),
-    ("few_rows", "embedding", 3),
+    ("few_rows", "embedding", 5),
     ("few_rows", "mfeat_zernike", 3),
     ("replicates", "bupa", 0.1),
     ("rare_far_rows", 60, 30_000),
@@ -78,7 +78,8 @@ def test_every_family_has_a_quick_form():
 @pytest.mark.parametrize("problem", QUICK, ids=lambda problem: " ".join(map(str, problem)))
 def test_no_plain_classifier_is_far_ahead(problem):
     name, *setting = problem
-    *_, error_behind, log_loss_behind = cliffs.standing(FAMILIES[name], setting, seed=0, n_draws=1)
+    n_draws = 3 if name in ("few_rows", "replicates") else 1  # these have very few distinct rows
+    *_, error_behind, log_loss_behind = cliffs.standing(FAMILIES[name], setting, 0, n_draws)
     assert error_behind <= cliffs.MOST_ERROR
     assert log_loss_behind <= cliffs.MOST_LOG_LOSS
 

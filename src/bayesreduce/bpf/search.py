@@ -164,7 +164,8 @@ class Search:
     def suffices(self, candidate: Candidate, others: Sequence[Candidate]) -> bool:
         """Whether its axes cost nothing beside the others that have more.
 
-        K - 1 axes suffice unless more are shown to be better. Fewer must be shown to be as good.
+        K - 1 axes suffice unless more are shown to be better. Fewer must be shown to be as good; but
+        ordered classes lie on one axis, so that is spared the margin where the rows are enough to tell.
         """
         wider, settings = [other for other in others if other.d > candidate.d], self.settings
         if not wider:
@@ -172,7 +173,8 @@ class Search:
         rival = best(wider)
         lead, noise = rival.score.lead(candidate.score, self.table.sample.groups)
         lead -= settings.negligible_loss * min(rival.score.brier, rival.score.chance - rival.score.brier)
-        if candidate.d < self.table.sample.n_classes - 1:
+        can_tell = noise < settings.telling_share * (rival.score.chance - rival.score.brier)
+        if candidate.d < self.table.sample.n_classes - 1 and not (can_tell and candidate.d == 1):
             return lead + settings.narrowing_errors * noise <= 0
         errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
         return not lead > errors * noise

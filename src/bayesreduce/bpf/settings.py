@@ -19,6 +19,7 @@ class Settings:
     # Fewer axes that cost nothing: see `Search.suffices`
     negligible_loss: float = 0.005  # as a share of the loss, or of the gain over chance if that is less
     narrowing_errors: float = 1.0  # standard errors of margin, for fewer than K - 1 axes
+    telling_share: float = 0.05  # of the gain over chance: a smaller standard error can tell
 
     # Columns
     screened_share: float = 0.15  # of the weight, that insignificant columns must hold to try without them
