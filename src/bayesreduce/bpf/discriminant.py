@@ -10,6 +10,7 @@ from bayesreduce.core.optimise import maximise
 from bayesreduce.core.types import Array
 
 RIDGES = 10.0 ** np.arange(-4.5, 3.1, 0.5)  # in units of the total variance over the number of rows
+AMPLE_ROWS = 100  # for each feature
 LOGISTIC_STEPS = 30
 
 
@@ -36,7 +37,10 @@ def choose_ridge(views: Sequence[View]) -> float:
         targets = weights[:, None] * indicators[view.test.codes]
         products = products + [np.vdot(fit, targets) for fit in fits]
         squares = squares + [weights @ np.square(fit).sum(axis=1) for fit in fits]
-    return float(RIDGES[np.argmax(products / np.sqrt(squares + 1e-30))])
+    n, rank = views[0].train.X.shape
+    # Many rows need no strong ridge, which would cost the few rows with far values more than any score shows.
+    allowed = RIDGES <= (1.0 if n > AMPLE_ROWS * rank else np.inf)
+    return float(RIDGES[allowed][np.argmax((products / np.sqrt(squares + 1e-30))[allowed])])
 
 
 @dataclass(frozen=True)
