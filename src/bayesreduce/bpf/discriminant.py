@@ -39,7 +39,7 @@ def choose_ridge(views: Sequence[View]) -> float:
         squares = squares + [weights @ np.square(fit).sum(axis=1) for fit in fits]
     n, rank = views[0].train.X.shape
     # Many rows need no strong ridge, which would cost the few rows with far values more than any score shows.
-    allowed = RIDGES <= (1.0 if n > AMPLE_ROWS * rank else np.inf)
+    allowed = (np.log(RIDGES) <= 0) | (n <= AMPLE_ROWS * rank)
     return float(RIDGES[allowed][np.argmax((products / np.sqrt(squares + 1e-30))[allowed])])
 
 
