@@ -63,31 +63,40 @@ class Curves(State):
 
 
 @compiled(inline="always")
-def _height(x: float, curve: int, knots: Array, values: Array, slopes: Array) -> float:
-    knot, span = 0, knots.shape[1]
-    while span > 1:
-        half = span >> 1
-        knot += half * (knots[curve, knot + half] <= x)
-        span -= half
-    run = x - knots[curve, knot]
-    return values[curve, knot] + (0.0 if run < 0 else run) * slopes[curve, knot]  # NaN stays NaN
+def _to_heights(xs: Array, counts: Array, knots: Array, values: Array, slopes: Array) -> None:
+    """In place, on one curve. Counting the knots under many values at once is faster than bisection."""
+    counts[: len(xs)] = 0
+    for knot in knots[1:]:
+        for index in range(len(xs)):
+            counts[index] += knot <= xs[index]
+    for index in range(len(xs)):
+        at = counts[index]
+        run = xs[index] - knots[at]
+        xs[index] = values[at] + (0.0 if run < 0 else run) * slopes[at]  # NaN stays NaN
 
 
 @compiled()
 def _evaluate(
     cells: Array, columns: Array, knots: Array, values: Array, slopes: Array, out: Array, places: Array
 ) -> None:
-    for start in range(0, len(cells), 64):
+    buffer, counts = np.empty(128), np.empty(128, np.intp)
+    for start in range(0, len(cells), 128):
+        xs = buffer[: len(cells) - start]
         for curve, column in enumerate(columns):
-            for row in range(start, min(start + 64, len(cells))):
-                out[row, places[curve]] = _height(cells[row, column], curve, knots, values, slopes)
+            for index in range(len(xs)):
+                xs[index] = cells[start + index, column]
+            _to_heights(xs, counts, knots[curve], values[curve], slopes[curve])
+            for index in range(len(xs)):
+                out[start + index, places[curve]] = xs[index]
 
 
 @compiled()
 def _evaluate_entries(entries: Array, curves: Array, knots: Array, values: Array, slopes: Array) -> None:
     for index, curve in enumerate(curves):
         if curve >= 0:
-            entries[index] = _height(entries[index], curve, knots, values, slopes)
+            at = np.searchsorted(knots[curve, 1:], entries[index], "right")
+            run = entries[index] - knots[curve, at]
+            entries[index] = values[curve, at] + (0.0 if run < 0 else run) * slopes[curve, at]
 
 
 def _skew(knots: Array) -> Array:
