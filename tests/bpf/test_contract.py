@@ -105,10 +105,14 @@ def test_frames_pipelines_and_grid_search():
 
 
 def test_groups_never_span_a_split():
-    """Each group is a tight cluster with a random label, so only a leak can beat chance."""
+    """Each group is a tight cluster with a random label, so only a leak can beat chance.
+
+    Columns of noise hide the clusters from the search for replicates, but not from the search for axes.
+    """
     rng = np.random.default_rng(0)
-    groups = np.repeat(np.arange(60), 5)
-    table, labels = rng.normal(size=(60, 4))[groups] + 0.2 * rng.normal(size=(300, 4)), groups % 2
+    groups = np.repeat(np.arange(12), 25)
+    centres = rng.normal(size=(12, 2)).repeat(25, axis=0) + 0.02 * rng.normal(size=(300, 2))
+    table, labels = np.c_[centres, rng.normal(size=(300, 8))], groups % 2
     model = BPF(random_state=0)
     assert model.fit(table, labels).search_results_["error"].max() < 0.1
     assert model.fit(table, labels, groups=groups).search_results_["error"].min() > 0.25

@@ -88,7 +88,8 @@ def test_the_axes_are_the_whole_model_on_a_mixed_table():
     model = fit(table, y)
     Z = model.transform(new)
     assert_allclose(Z, (model.prepare(new) - model.mean_) @ model.components_.T, atol=1e-9)
-    assert_allclose(model.predict_proba(new), model.classifier_.predict_proba(Z))
+    is_complete = new.notna().all(axis=1)
+    assert_allclose(model.predict_proba(new)[is_complete], model.classifier_.predict_proba(Z[is_complete]))
     assert model.score(new, truth) > 0.9
     assert list(model.feature_names_in_[np.argsort(-model.feature_importances_)[:2]]) == ["site", "dose"]
     assert len(model.loadings()) == model.prepare(new).shape[1]

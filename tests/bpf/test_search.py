@@ -8,22 +8,29 @@ from scipy import sparse
 from scipy.linalg import subspace_angles
 from sklearn.base import clone
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.random_projection import GaussianRandomProjection
 
 from bayesreduce import BPF, L2PDM, LDA
-from bayesreduce.bpf.discriminant import Discriminant
+from bayesreduce.bpf.discriminant import Discriminant, Logistic
 from bayesreduce.bpf.refinement import log_posterior_criterion
 from bayesreduce.bpf.scoring import HeldOutScore
-from bayesreduce.bpf.settings import SETTINGS
 from bayesreduce.bpf.table import SearchTable
+from bayesreduce.bpf.training import LabelledInput, Training
 from bayesreduce.bpf.views import principal_basis
 from bayesreduce.core.sample import make_sample
 from bayesreduce.core.validation import Labelled
+from bayesreduce.prepare import ColumnEncoder
 
 
 def sample_of(X, y, weights=None):
     return make_sample(Labelled(X, y, np.ones(len(y)) if weights is None else weights, y.max() + 1))
+
+
+def table_of(X, y):
+    given, encoder = LabelledInput.check(X, y, None, None), ColumnEncoder(repair=False)
+    return SearchTable(Training.encode(given, encoder, np.random.default_rng(0)), None, False, 0)
 
 
 def test_a_row_that_is_held_out_twice_counts_once():
@@ -49,8 +56,7 @@ def test_gradient_of_the_refinement(d, block_rows):
 
 @pytest.mark.parametrize("width", [6, 200])
 def test_a_view_has_uncorrelated_scores_and_its_maps_survive_the_way_through_the_features(width):
-    sample, rng = sample_of(*shifted_classes([30, 30], width, 0)), np.random.default_rng(0)
-    table = SearchTable(sample.X, sample, False, SETTINGS, rng)
+    table, rng = table_of(*shifted_classes([30, 30], width, 0)), np.random.default_rng(0)
     view = table.view(table.folds[0], rng.uniform(1, 3, width))
     assert_allclose(np.cov(view.train.X.T, bias=True), np.diag(view.variances), atol=1e-4)
     W = rng.normal(size=(len(view.variances), 2))
@@ -58,11 +64,22 @@ def test_a_view_has_uncorrelated_scores_and_its_maps_survive_the_way_through_the
 
 
 def test_fishers_axes_without_a_ridge_are_ldas():
-    sample = sample_of(*shifted_classes([40, 60, 50], 6, 0, informative=3))
-    table = SearchTable(sample.X, sample, False, SETTINGS, np.random.default_rng(0))
+    table = table_of(*shifted_classes([40, 60, 50], 6, 0, informative=3))
+    sample = table.training.sample
     view = table.view(table.whole, np.ones(6))
     components = view.lift(Discriminant(0.0, 1)(view), 6) / table.moments[2][:, None]
     assert subspace_angles(components, LDA(1, shrinkage=0).fit(sample.X, sample.codes).components_.T) < 1e-2
+
+
+def test_logistic_axes_without_a_ridge_are_those_of_scikit_learns_regression():
+    rng = np.random.default_rng(0)
+    X = rng.exponential(size=(600, 4))
+    y = (X @ rng.normal(size=(4, 3)) + rng.gumbel(size=(600, 3))).argmax(axis=1)
+    table = table_of(X, y)
+    view = table.view(table.whole, np.ones(4))
+    components = view.lift(Logistic(0.0, 2)(view), 4) / table.moments[2][:, None]
+    reference = LogisticRegression(C=1e6, tol=1e-8, max_iter=1000).fit(X, y).coef_
+    assert subspace_angles(components, (reference[1:] - reference[0]).T).max() < 0.05
 
 
 def test_the_basis_of_a_sparse_table_holds_the_ridge_discriminant():

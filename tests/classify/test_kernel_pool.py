@@ -92,8 +92,8 @@ def test_many_round_classes_are_told_apart_as_by_their_centroids():
 
 def test_groups_keep_the_pool_from_trusting_what_only_a_group_shares():
     rng = np.random.default_rng(0)
-    groups = np.arange(1200) // 6
-    X, y = rng.normal(size=(200, 6))[groups] + 0.3 * rng.normal(size=(1200, 6)), groups % 2
+    groups = np.arange(1200) // 30  # too large to be taken for replicates
+    X, y = rng.normal(size=(40, 6))[groups] + 0.4 * rng.normal(size=(1200, 6)), groups % 2
     doubts = [
         error_and_doubt(KernelBayes().fit(X[:600], y[:600], groups=given), X[600:], y[600:])[1]
         for given in (None, groups[:600])

@@ -286,8 +286,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         cells = to_line(raw, self.support_)
         return cells, self.fences_.hold(cells)
 
-    def encode(self, X: Any) -> EncodedRows:
-        """`transform`, `is_blank` and `is_unusual` from one reading of the rows."""
+    def encode(self, X: Any, held: bool = True) -> EncodedRows:
+        """`transform`, `is_blank` and `is_unusual` from one reading of the rows.
+
+        Unless ``held``, values may pass the training range, as they must to show that a row is novel.
+        """
         cells, is_clean = self._read(X)
         known = cells if is_clean else self.fences_.blanked(cells)
         is_blank = self._blank_rows(known, is_clean)
@@ -296,7 +299,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             is_unusual[self.fences_.alarming_rows(cells)] = True
         warped = known if self.warp_ is None else self.warp_.apply(known)
         features = self._assembled(warped, [coding.apply(known) for coding in self.codings_])
-        if self.range_ is not None:
+        if self.range_ is not None and held:
             features = self.range_.held(features, self.gaps_)
         is_imputed = None
         if not is_clean or self.codings_:
