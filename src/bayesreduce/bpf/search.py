@@ -114,7 +114,7 @@ class Search:
     is_refined: bool
     may_curve: bool
     is_screened: bool = False
-    first: FirstMaps = field(default=None)  # type: ignore[arg-type]  # set by the first stage
+    first: FirstMaps = field(default=None)  # type: ignore[assignment]  # set by the first stage
     candidates: tuple[Candidate, ...] = ()
 
     @property

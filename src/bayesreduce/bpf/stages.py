@@ -8,7 +8,7 @@ from bayesreduce.bpf.columns import column_views, worth_screening
 from bayesreduce.bpf.curves import with_ramps
 from bayesreduce.bpf.discriminant import Discriminant, Logistic, choose_ridge
 from bayesreduce.bpf.refinement import LOW_DIMENSION, leading_axes, log_posterior
-from bayesreduce.bpf.search import Candidate, FirstMaps, Search, Views, best, mapped, refined
+from bayesreduce.bpf.search import Candidate, FirstMaps, Learner, Search, Views, best, mapped, refined
 from bayesreduce.bpf.starts import at_start_scale, chernoff_start, filled_up, principal_start
 from bayesreduce.core.validation import NotApplicable, check_n_components
 from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
@@ -17,7 +17,7 @@ from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 def _linear_map(search: Search, views: Views, d: int) -> Candidate:
     """Fisher's axes or those of a logistic regression, whichever are better."""
     ridge = choose_ridge(views.folds)
-    learners = {"lda": Discriminant(ridge, d), "logistic": Logistic(ridge, d)}
+    learners: dict[str, Learner] = {"lda": Discriminant(ridge, d), "logistic": Logistic(ridge, d)}
     return best([search.candidate(name, views, learner) for name, learner in learners.items()])
 
 
@@ -86,7 +86,11 @@ def unweighted_columns(search: Search) -> Search:
     if table.overall_relevance.rest_is_noise or search.max_features:
         return search
     views = Views(table, lambda fold: table.view(fold, np.ones(table.width)))
-    return search if views.rank < d else search.adding(search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d)))
+    return (
+        search
+        if views.rank < d
+        else search.adding(search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d)))
+    )
 
 
 def _narrowed(search: Search, source: Candidate, wide: Candidate, d: int, learn: bool) -> Candidate:
@@ -138,7 +142,11 @@ def other_starts(search: Search) -> Search:
         if few.score.brier > settings.hopeless_ratio * chosen.score.brier:
             return search
     folds = zip(views.folds, linear.maps, wide.maps, strict=True)
-    starts = {f"refined {linear.start}": [filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds]}
+    starts = {
+        f"refined {linear.start}": [
+            filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds
+        ]
+    }
     if d <= LOW_DIMENSION and search.table.sample.n_classes <= MAX_CHERNOFF_CLASSES:
         starts["chernoff"] = [chernoff_start(view.few, d) for view in views.folds]
     found = [search.candidate(name, views, search.refinement(d), own) for name, own in starts.items()]
