@@ -7,8 +7,9 @@ from bayesreduce.bpf.search import Search
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import Training
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.curves import Curves, ramps
+from bayesreduce.prepare.curves import N_RAMPS, Curves, ramps
 
+MOST_CELLS = 4_000_000  # of the ramps, which bounds the memory
 NEGLIGIBLE_SHARE = 0.003  # of the coordinates' variance, that the curves which are dropped may hold together
 
 
@@ -19,6 +20,7 @@ def with_ramps(search: Search, most: int = 0, tails: bool = False) -> SearchTabl
         return None
     relevance, sources = table.overall_relevance, table.sources
     is_candidate = ~np.isin(sources, table.training.encoder.types_.categories)
+    most = min(most, MOST_CELLS // (N_RAMPS * table.n_rows))
     if search.is_screened or is_candidate.sum() > most:
         is_candidate &= relevance.significant
     ranked = [j for j in np.argsort(-relevance.ratios, kind="stable") if is_candidate[j]]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayesreduce.bpf.additive import AdditiveDiscriminant
+from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.search import Candidate, Search, Views, best, refined
 from bayesreduce.bpf.stages import descent
 from bayesreduce.bpf.starts import principal_start
@@ -122,9 +123,16 @@ def more_rows(search: Search) -> Search:
         or chosen.score.brier < settings.solved_share * chosen.score.chance
     ):
         return search
-    views = _unthinned(chosen.views)
-    search = replace(search, table=views.table, scorer=replace(search.scorer, thorough=True))
-    found = [search.candidate(chosen.start, views, chosen.learner, chosen.maps)]
+    search = replace(search, scorer=replace(search.scorer, thorough=True))
+    found = [search.candidate(chosen.start, _unthinned(chosen.views), chosen.learner, chosen.maps)]
+    # Curves are coarse, so with many rows the classifier may do better on the columns as they are.
+    if (table := chosen.views.table) is not table.plain and search.training.has_more:
+        plain = _unthinned(column_views(search, table.plain, search.is_screened))
+        if (d := search.dimensions(plain.rank)[-1]) <= plain.rank:
+            found = [best([*found, search.candidate("principal axes", plain, PrincipalAxes(d))])]
+    if (views := found[0].views).table is not table:
+        chosen = found[0]
+    search = replace(search, table=views.table)
     if not search.n_components:
         if wider := [c for c in refined(candidates) if c.d > chosen.d and c.views is chosen.views]:
             found.append(search.candidate(best(wider).start, views, best(wider).learner, best(wider).maps))

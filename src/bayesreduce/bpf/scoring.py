@@ -46,15 +46,26 @@ class HeldOutScore:
     def brier(self) -> float:
         return float(self.losses @ self.weights)
 
+    @property
+    def gain(self) -> float:
+        """Over the null model."""
+        return self.chance - self.brier
+
     def lead(self, other: "HeldOutScore", groups: Array) -> tuple[float, float]:
         """By how much the loss is below the other's, on the rows that both saw, and the standard error.
 
-        The rows of a group count as one observation.
+        The rows of a group count as one observation. The error is never below the `resolution`.
         """
         shares = self.weights * (other.weights > 0)
         shares, gains = shares / shares.sum(), other.losses - self.losses
         lead = float(shares @ gains)
-        return lead, float(np.linalg.norm(np.bincount(groups, shares * (gains - lead))))
+        noise = np.linalg.norm(np.bincount(groups, shares * (gains - lead)))
+        return lead, float(max(noise, self.resolution))
+
+    @property
+    def resolution(self) -> float:
+        """What one row's loss under the null model adds to the mean."""
+        return self.chance / np.count_nonzero(self.weights)
 
 
 def class_posteriors(classifier: Any, Z: Array, classes: Array) -> Array:

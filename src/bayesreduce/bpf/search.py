@@ -154,11 +154,15 @@ class Search:
         posteriors = self.scorer.posteriors(outputs, codes, weights)
         return HeldOutScore.of(posteriors, codes, weights, rows, self.table.n_rows)
 
+    def _lead(self, one: Candidate, other: Candidate) -> tuple[float, float]:
+        """By how much more than a negligible amount ``one`` has the lower loss, and the standard error."""
+        lead, noise = one.score.lead(other.score, self.table.sample.groups)
+        return lead - self.settings.negligible_loss * min(one.score.brier, max(one.score.gain, 0)), noise
+
     def beats(self, one: Candidate, other: Candidate, least_errors: float = 0.0) -> bool:
         """Whether held-out rows prefer ``one`` by more than noise. With many rows, a lead must be surer."""
-        settings = self.settings
+        settings, (lead, noise) = self.settings, self._lead(one, other)
         errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
-        lead, noise = one.score.lead(other.score, self.table.sample.groups)
         return lead > noise * max(errors, least_errors)
 
     def suffices(self, candidate: Candidate, others: Sequence[Candidate]) -> bool:
@@ -167,17 +171,13 @@ class Search:
         K - 1 axes suffice unless more are shown to be better. Fewer must be shown to be as good; but
         ordered classes lie on one axis, so that is spared the margin where the rows are enough to tell.
         """
-        wider, settings = [other for other in others if other.d > candidate.d], self.settings
-        if not wider:
+        if not (wider := [other for other in others if other.d > candidate.d]):
             return True
-        rival = best(wider)
-        lead, noise = rival.score.lead(candidate.score, self.table.sample.groups)
-        lead -= settings.negligible_loss * min(rival.score.brier, rival.score.chance - rival.score.brier)
-        can_tell = noise < settings.telling_share * (rival.score.chance - rival.score.brier)
+        lead, noise = self._lead(rival := best(wider), candidate)
+        can_tell = noise < self.settings.telling_share * rival.score.gain
         if candidate.d < self.table.sample.n_classes - 1 and not (can_tell and candidate.d == 1):
-            return lead + settings.narrowing_errors * noise <= 0
-        errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
-        return not lead > errors * noise
+            return lead + noise <= can_tell * 2 * rival.score.resolution
+        return not self.beats(rival, candidate)
 
     def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refinement:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""

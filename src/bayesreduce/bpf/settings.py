@@ -18,7 +18,6 @@ class Settings:
 
     # Fewer axes that cost nothing: see `Search.suffices`
     negligible_loss: float = 0.005  # as a share of the loss, or of the gain over chance if that is less
-    narrowing_errors: float = 1.0  # standard errors of margin, for fewer than K - 1 axes
     telling_share: float = 0.05  # of the gain over chance: a smaller standard error can tell
 
     # Columns

@@ -43,8 +43,9 @@ def _better(search: Search, changed: Search, standard_errors: float) -> Search:
     """The changed search if its first maps are better by so many standard errors, and otherwise this one."""
     if (rival := _first_maps(changed)) is None:
         return search
-    lead, noise = best(rival.candidates).score.lead(best(search.candidates).score, search.table.sample.groups)
-    return rival if lead > standard_errors * noise else search
+    new, old = best(rival.candidates), best(search.candidates)
+    is_better = search.beats(new, old, standard_errors) if standard_errors else best([old, new]) is new
+    return rival if is_better else search
 
 
 def first_maps(search: Search) -> Search:

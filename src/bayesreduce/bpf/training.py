@@ -138,9 +138,7 @@ class Training:
         return replace(self, sample=self.sample.take(np.flatnonzero(~outliers)), has_more=False)
 
     def _with_features(self, encoder: ColumnEncoder, encoded: Any) -> "Training":
-        sample = (
-            self.sample if issparse(encoded) else self.sample.with_X(encoded[self.sample.rows].astype(float))
-        )
+        sample = self.sample if issparse(encoded) else self.sample.with_X(encoded[self.sample.rows])
         return replace(self, encoder=encoder, encoded=encoded, sample=sample)
 
     def encoded_with(self, **options: Any) -> "Training":
