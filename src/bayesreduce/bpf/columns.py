@@ -26,7 +26,9 @@ def worth_screening(search: Search) -> bool:
     overall = search.table.overall_relevance
     variances = np.square(overall.scales) * (search.table.moments[1] > 0)
     dropped = variances @ ~overall.significant / variances.sum()
-    return not search.max_features and bool(overall.significant.any() and dropped > search.settings.screened_share)
+    return not search.max_features and bool(
+        overall.significant.any() and dropped > search.settings.screened_share
+    )
 
 
 def shortlist(search: Search, fold: Split) -> Array:

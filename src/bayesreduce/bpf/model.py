@@ -254,7 +254,10 @@ class BPF(CheckedClassifierMixin, SupervisedReducer):
         return classify_rows(method, self.classifier_, self.encoder_, rows, self._reduce, self.priors_)
 
     def _novel(self, block: Any) -> Array:
-        (features, _, is_unusual, _), neighbours = self.encoder_.encode(block, held=False), self.neighbour_distance_
+        (features, _, is_unusual, _), neighbours = (
+            self.encoder_.encode(block, held=False),
+            self.neighbour_distance_,
+        )
         Z = self._reduce(features)
         is_alone = self.classifier_.is_novel(Z) if neighbours is None else neighbours.exceeded(Z)
         return is_alone | self.off_axes_distance_.exceeded(features) | is_unusual

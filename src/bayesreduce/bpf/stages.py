@@ -87,11 +87,7 @@ def unweighted_columns(search: Search) -> Search:
     if table.overall_relevance.rest_is_noise or search.max_features:
         return search
     views = Views(table, lambda fold: table.view(fold, np.ones(table.width)))
-    return (
-        search
-        if views.rank < d
-        else search.adding(search.candidate("lda", views, Discriminant(choose_ridge(views.folds), d)))
-    )
+    return search if views.rank < d else search.adding(_linear_map(search, views, d))
 
 
 def _narrowed(search: Search, source: Candidate, wide: Candidate, d: int, learn: bool) -> Candidate:

@@ -79,7 +79,12 @@ def _mingled_reach(found: Neighbours, codes: Array, most: int) -> Reach | None:
     fullness = np.log(5) / max(middle - low, 1e-9) / dimension
     least_z = MIN_Z + np.log(count) / 2  # a far rank was picked from among more
     is_class = 2 * (count + 1) > np.median(np.bincount(codes)[codes])
-    if is_class or dimension < MIN_DIMENSION or fullness < MIN_FULLNESS or min(_z(rises), _z(falls)) < least_z:
+    if (
+        is_class
+        or dimension < MIN_DIMENSION
+        or fullness < MIN_FULLNESS
+        or min(_z(rises), _z(falls)) < least_z
+    ):
         return None
     radius = float(np.quantile(found.distances[:, count - 1], 0.95))
     return Reach(radius, count + 1, codes, min(most, 3 * (count + 1)))

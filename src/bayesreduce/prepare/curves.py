@@ -104,20 +104,34 @@ def _skew(knots: Array) -> Array:
     u = (LEVELS[1:] + LEVELS[:-1]) / 2
     kernels = np.array([np.ones(len(u)), 2 * u - 1, 5 * u**2 - 5 * u + 1]) * u * (1 - u)
     scale, skewness, kurtosis = kernels @ np.diff(knots).T
-    return np.maximum(np.abs(skewness), kurtosis) / scale
+    return np.maximum(np.abs(skewness), kurtosis) / (scale + 1e-300)
 
 
-def toward_normal(quantiles: Quantiles, candidates: Array, fully: bool) -> Curves | None:
+def toward_normal(
+    quantiles: Quantiles,
+    candidates: Array,
+    fully: bool,
+    inliers: Quantiles | None = None,
+    telling: Any = False,
+) -> Curves | None:
     """Monotone curves between the identity and the normal scores: the nearer to those, the more skewed.
 
     Each step of a curve is a weighted geometric mean of the column's step and the normal score's. For a
     lognormal column that gives the Box-Cox family. With ``fully``, every column gets its normal scores.
+
+    The skew is that of the ``inliers``. Far values are brought nearer, unless their column is marked as
+    ``telling``: one in which they are associated with the target.
     """
     columns = np.flatnonzero(candidates & (quantiles.n_distinct >= (2 if fully else FEWEST_VALUES)))
-    powers = (
-        np.ones(len(columns)) if fully else np.interp(_skew(quantiles.values[columns]), SKEW_RANGE, (0, 1))
+    inliers = inliers or quantiles
+    powers = np.ones(len(columns)) if fully else np.interp(_skew(inliers.values[columns]), SKEW_RANGE, (0, 1))
+    is_capped = ~np.broadcast_to(telling, len(candidates))[columns]
+    is_bent = (powers > 0) | (is_capped & (inliers.n_distinct < quantiles.n_distinct)[columns])
+    columns, powers, limits = (
+        columns[is_bent],
+        powers[is_bent, None],
+        np.where(is_capped, STEEPEST, 1e9)[is_bent, None],
     )
-    columns, powers = columns[powers > 0], powers[powers > 0, None]
     if not len(columns):
         return None
     knots, scores = quantiles.values[columns], ndtri(quantiles.shares[columns])
@@ -125,7 +139,7 @@ def toward_normal(quantiles: Quantiles, candidates: Array, fully: bool) -> Curve
     is_step = (runs > 0) & (rises > 0)
     slopes = np.divide(runs, rises, out=np.full(runs.shape, np.inf), where=is_step)
     middle = np.take_along_axis(np.sort(slopes), is_step.sum(axis=1, keepdims=True) // 2, axis=1)
-    steps = np.minimum((slopes / middle) ** (1 - powers), STEEPEST) * rises * is_step
+    steps = np.minimum((slopes / middle) ** (1 - powers), limits) * rises * is_step
     return Curves(columns, knots, scores[:, :1] + np.c_[np.zeros(len(knots)), steps.cumsum(axis=1)])
 
 

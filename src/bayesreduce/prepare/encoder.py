@@ -20,7 +20,7 @@ from bayesreduce.density.support import fit_support, to_line
 from bayesreduce.prepare.categories import code_categories, level_shares
 from bayesreduce.prepare.curves import Curves, toward_normal
 from bayesreduce.prepare.draws import Donors
-from bayesreduce.prepare.far_values import Fences, fit_fences, without_shared_codes
+from bayesreduce.prepare.far_values import Fences, fit_fences, telling_tails, without_shared_codes
 from bayesreduce.prepare.imputation import fit_gap_model, rows_to_fit
 from bayesreduce.prepare.notes import curve_notes, training_notes
 from bayesreduce.prepare.quantiles import N_KNOTS, Quantiles, column_quantiles
@@ -156,12 +156,16 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         if self.repair:
             quantiles = without_shared_codes(training, quantiles)
             self.fences_ = fit_fences(training, quantiles)
+        inliers, telling = quantiles, np.zeros(self.n_features_in_, bool)
         if not (is_clean := is_complete and self.fences_.hold(cells)):
             cells = self.fences_.blanked(cells)
             if len(self.fences_.outside(cells)[0]):  # far values that are measurements
                 quantiles = column_quantiles(cells, weights, bulk_only=False)
+                telling = telling_tails(training, self.fences_, cells)
         self.flagged_ = np.zeros(0, np.intp) if is_clean else _telling_blanks(cells, training, quantiles)
-        self.warp_ = toward_normal(quantiles, is_measured, self.warp is True) if self.warp else None
+        self.warp_ = (
+            toward_normal(quantiles, is_measured, self.warp is True, inliers, telling) if self.warp else None
+        )
         self.medians_ = np.where(is_measured, quantiles.values[:, N_KNOTS // 2], 0)
         typical = self.medians_[None]
         if self.warp_ is not None:

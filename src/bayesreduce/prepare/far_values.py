@@ -147,6 +147,17 @@ def fit_fences(training: TrainingRows, bulk: Quantiles) -> Fences:
     return replace(fences, usual_excess=_usual_excess(fences, training))
 
 
+def telling_tails(training: TrainingRows, fences: Fences, cells: Any) -> Array:
+    """Whether being beyond the fences is associated with the target, for each column of the cells."""
+    (rows, columns, _), telling = fences.outside(cells), np.zeros(cells.shape[1], bool)
+    if not issparse(cells):
+        own, places = np.unique(columns, return_inverse=True)
+        is_far = np.zeros((len(cells), len(own)), bool)
+        is_far[rows, places] = True
+        telling[own] = training.is_associated(is_far)
+    return telling
+
+
 def _sharing_codes(fences: Fences) -> Fences:
     """A number that stands for a missing value in several columns does so in any other where it is far."""
     codes, are_missing = fences.codes.copy(), fences.codes_are_missing.copy()

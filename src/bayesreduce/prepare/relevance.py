@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 from bayesreduce.core.types import Array
 
 FALSE_DISCOVERY_RATE = 0.05
+RELIABLE = 0.25  # an excess of the ratios' variance over chance, from which they count in full
 OFFSET, POWER = 2.0, 0.75  # a column's prior variance is (OFFSET + ratio) ** POWER
 
 
@@ -29,8 +30,13 @@ class Relevance:
 
     @property
     def scales(self) -> Array:
-        """They fade where columns are few and mostly significant, since a map can then learn its own."""
-        return self.strong_scales ** min(max(len(self.ratios) / self.n_rows, 1 - self.significant.mean()), 1)
+        """They fade where columns are few and mostly significant, since a map can then learn its own; and
+        where the ratios differ no more than those of equally relevant columns would."""
+        need = min(max(len(self.ratios) / self.n_rows, 1 - self.significant.mean()), 1)
+        by_chance = 2 * max(2 * self.ratios.mean() - 1, 1) / self.freedom
+        return self.strong_scales ** (
+            need * np.clip(self.ratios.var() / by_chance - 1, 0, RELIABLE) / RELIABLE
+        )
 
     @property
     def rest_is_noise(self) -> bool:
