@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from bayesreduce.core.targets import looks_continuous
+from bayesreduce.core.label_kinds import looks_continuous
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, listed, locate, match, quoted, rows_named
 from bayesreduce.io.tables.blocks import ReadOptions

@@ -5,7 +5,7 @@ from sklearn.model_selection import cross_val_score
 
 from bayesreduce import BPF, LDA, LinearBayes, Tuner
 from bayesreduce.classify import CLASSIFIERS
-from bayesreduce.core.targets import looks_continuous
+from bayesreduce.core.label_kinds import looks_continuous
 
 MEASUREMENTS = {
     "ages": lambda rng: rng.normal(50, 12, 400).round(),
