@@ -15,6 +15,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
 	$(BIN)/lint-imports
+	$(BIN)/python tools/check_docstrings.py
 
 # The tests again, under the lowest and the newest versions. This is slow, and needs Python 3.11 and 3.14.
 versions: | $(BIN)/pip
