@@ -14,8 +14,9 @@ from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.related import RelatedRows, by_first_row, related_rows
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.tables import as_pandas
+from bayesreduce.core.target import Classes, Target
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_count, check_same_index, encode_labels
+from bayesreduce.core.validation import check_count, check_same_index
 
 Split = tuple[Array, Array]
 """The positions of the training rows and of the test rows."""
@@ -52,11 +53,26 @@ class HonestKFold(BaseCrossValidator):
         self.random_state = random_state
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
-        """The training and test positions of each fold. X may be sparse, or hold gaps and text."""
-        codes, related = self._related(X, y, groups)
+        """Generate the training and test positions of each fold.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            The table, which may hold missing values and text.
+        y : array-like of shape (n_samples,) or Target, optional
+            The labels, which are spread evenly over the folds.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same label are held out together.
+
+        Yields
+        ------
+        train, test : ndarray
+            The positions of the rows on each side.
+        """
+        strata, related = self._related(X, y, groups)
         rng = generator(self.random_state)
         for _ in range(self.n_repeats):
-            yield from checked_splits(fold_splits(codes, related.groups, related.copies, self.n_splits, rng))
+            yield from checked_splits(fold_splits(strata, related.groups, related.copies, self.n_splits, rng))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits, which is below ``n_splits * n_repeats`` only if X has too few groups."""
@@ -67,9 +83,9 @@ class HonestKFold(BaseCrossValidator):
         check_same_index(X, y=y, groups=groups)
         X = indexable_table(X)
         n_rows = X.shape[0]
-        codes = np.zeros(n_rows, np.intp) if y is None else encode_labels(check_labels(y, n_rows))[1]
+        strata = np.zeros(n_rows, np.intp) if y is None else check_target(y, n_rows).strata
         groups = None if groups is None else check_groups(groups, n_rows)
-        return codes, related_rows(X, codes, groups, n_folds=self.n_splits)
+        return strata, related_rows(X, strata, groups, n_folds=self.n_splits)
 
 
 def check_n_folds(n_folds: Any, name: str) -> int:
@@ -85,6 +101,15 @@ def check_labels(y: Any, n_rows: int) -> Array:
     if len(labels) != n_rows or not n_rows:
         raise ValueError(f"X has {n_rows} rows, and y has {len(labels)} labels.")
     return labels
+
+
+def check_target(y: Any, n_rows: int) -> Target:
+    """``y`` itself if it is a `Target`, and otherwise the classes that it names."""
+    if not isinstance(y, Target):
+        return Classes.of(check_labels(y, n_rows))
+    if len(y.strata) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, and y has {len(y.strata)} values.")
+    return y
 
 
 def check_groups(groups: Any, n_rows: int, name: str = "groups") -> Array:

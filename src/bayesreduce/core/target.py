@@ -1,7 +1,7 @@
 """What is to be predicted, as the encoder, the splitter, the search and the evidence see it."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.validation import encode_labels
 
 
+@runtime_checkable
 class Target(Protocol):
     """A value for each row, and the forms of it that are needed to learn and to judge a model."""
 
@@ -24,6 +25,15 @@ class Target(Protocol):
     def n_strata(self) -> int: ...
 
     def take(self, rows: Array | slice) -> Self: ...
+
+    def canonical(self, weights: Array, keys: Array) -> Self:
+        """The same values, in strata that all have rows and whose numbers do not depend on any names.
+
+        ``keys`` rank the rows, and break ties between strata.
+        """
+
+    def profiled(self, most: int) -> tuple[Array, list[str]]:
+        """At most ``most`` columns, whose means over a category's level describe it; and their names."""
 
     def response(self, weights: Array) -> Array:
         """A matrix with a row for each value, centred, whose ``n_strata - 1`` directions have variance 1."""
@@ -56,6 +66,21 @@ class Classes:
 
     def take(self, rows: Array | slice) -> Self:
         return replace(self, strata=self.strata[rows])
+
+    def canonical(self, weights: Array, keys: Array) -> Self:
+        """The commonest class comes first."""
+        counts = np.bincount(self.strata, weights)
+        order = np.lexsort((np.bincount(self.strata, weights * keys), -counts))
+        classes = self.classes[order[: np.count_nonzero(counts)]]
+        return replace(self, classes=classes, strata=np.argsort(order)[self.strata])
+
+    def profiled(self, most: int) -> tuple[Array, list[str]]:
+        """Indicators of all classes but the first or, if they are too many, a random point for each class."""
+        if self.n_strata <= most + 1:
+            return np.eye(self.n_strata)[self.strata, 1:], [f"share of {label}" for label in self.classes[1:]]
+        points = np.random.default_rng(0).normal(size=(self.n_strata, most))
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+        return points[self.strata], [f"class shares {index + 1}" for index in range(most)]
 
     def _proportions(self, weights: Array) -> Array:
         return np.bincount(self.strata, weights, self.n_strata) / weights.sum()

@@ -1,12 +1,11 @@
 """Principal axes of the standardised data, and whitening within their span."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from bayesreduce.core.blocks import project, row_blocks
+from bayesreduce.core.matrices import column_moments as column_moments
 from bayesreduce.core.types import Array
 
 RANK_TOLERANCE = 1e-11  # variances below this share of the largest are rounding error
@@ -46,21 +45,6 @@ class Whitening:
 
     def whiten(self, X: Array) -> Array:
         return project(X, self.mean, (self.axes / self.spreads).T / self.scale)
-
-
-def column_moments(X: Any, weights: Array) -> tuple[Array, Array]:
-    """Weighted means and standard deviations (divisor n). A constant column has exactly 0."""
-    blocks, share = row_blocks(*X.shape), weights / weights.sum()
-    if issparse(X):
-        mean, squares = share @ X, share @ X.power(2)
-        return mean, np.sqrt(np.where(squares - mean**2 > 1e-12 * squares, squares - mean**2, 0))
-    origin = X[0].astype(np.float64)
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = origin + sum(share[rows] @ (X[rows] - origin) for rows in blocks)
-        sd = np.sqrt(sum(share[rows] @ np.square(X[rows] - mean) for rows in blocks))
-    if not np.isfinite(sd).all():
-        raise ValueError(f"Column {np.argmin(np.isfinite(sd))} holds values too large to square; rescale it.")
-    return mean, sd
 
 
 def ledoit_wolf_shrinkage(variances: Array, mean_fourth_power: float, n: float, n_features: int) -> float:

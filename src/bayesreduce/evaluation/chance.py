@@ -54,11 +54,12 @@ def association_z(
     return float(total / np.sqrt(variance)) if variance > 1e-20 else 0.0
 
 
-def permuted_labels(
+def permuted_rows(
     codes: Array, groups: Array | None, held_out: Array, copies: Array, rng: np.random.Generator
 ) -> Array:
-    """The labels exchanged between whole groups if each has one label, and within groups otherwise.
+    """For each row, the row whose target it gets in a permutation.
 
+    Targets are exchanged between whole groups if each lies in one stratum, and within groups otherwise.
     ``groups`` are the user's; ``held_out`` and ``copies`` are those of `RelatedRows`. Copies keep a common
     label. If only a few groups have several labels, the others are still exchanged whole.
     """
@@ -70,9 +71,9 @@ def permuted_labels(
         strata = np.where(whole, 0, 1 + groups)
         units = _cells(strata, np.where(whole, held_out, copies), codes)
     first = np.unique(units, return_index=True)[1]
-    labels, strata = codes[first], strata[first]
-    labels[np.argsort(strata, kind="stable")] = labels[np.lexsort((rng.random(len(first)), strata))]
-    return labels[units]
+    donors, strata = first.copy(), strata[first]
+    donors[np.argsort(strata, kind="stable")] = first[np.lexsort((rng.random(len(first)), strata))]
+    return donors[units]
 
 
 def _cells(*numberings: Array) -> Array:

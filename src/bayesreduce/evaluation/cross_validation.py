@@ -20,19 +20,21 @@ from bayesreduce.core.seeds import draw_seed, generator
 from bayesreduce.core.splits import (
     Split,
     check_groups,
-    check_labels,
     check_n_folds,
+    check_target,
     checked_splits,
     fold_splits,
     given_splits,
     stratified_subsample,
 )
+from bayesreduce.core.target import Target
 from bayesreduce.core.threads import job_stream
 from bayesreduce.core.types import Array, Seed
-from bayesreduce.core.validation import check_count, check_same_index, encode_labels, frequency_weights
-from bayesreduce.evaluation.chance import permuted_labels
-from bayesreduce.evaluation.folds import Study, run_fold
-from bayesreduce.evaluation.result import CrossValidatedError, gather, mean_auc, repeats_of
+from bayesreduce.core.validation import check_count, check_same_index, frequency_weights
+from bayesreduce.evaluation.chance import permuted_rows
+from bayesreduce.evaluation.classes import ClassJudge
+from bayesreduce.evaluation.folds import Judge, Study, run_fold
+from bayesreduce.evaluation.result import CrossValidatedError, repeats_of
 from bayesreduce.evaluation.twins import ADVICE, Retrial, twins_behind
 
 N_LANDMARKS = 500
@@ -84,6 +86,18 @@ def cross_validated_error(
     batches : one label a row, optional
         Plates, sites or runs. They are held out whole, and the AUC and the verdict compare rows within them.
 
+    Returns
+    -------
+    CrossValidatedError
+        The held-out error with its interval, each row's predictions and coordinates, and the columns' ranks.
+
+    References
+    ----------
+    Varma and Simon (2006). Bias in error estimation when using cross-validation for model selection.
+    BMC Bioinformatics 7, 91.
+
+    Ojala and Garriga (2010). Permutation tests for studying classifier performance. JMLR 11, 1833-1863.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -121,7 +135,7 @@ def cross_validated_error(
             "of folds, or a splitter that repeats by itself."
         )
     outputs = _results(partial(run_fold, model, study), splits, n_jobs, partial(report, "cross-validation"))
-    result = gather(outputs, study, related, ordered)
+    result = study.judge.result(outputs, study, related, ordered, None)
     if result.beats_chance:
         refit = partial(run_fold, model, study, explain=False)
         run = partial(_results, refit, n_jobs=n_jobs, report=partial(report, "twins"))
@@ -129,28 +143,36 @@ def cross_validated_error(
         n_splits = int(np.searchsorted(np.cumsum([len(test) for _, test in splits]), len(first.rows))) + 1
         if twins := twins_behind(Retrial(study, splits[:n_splits], first, result.strata, run), related):
             warnings.warn(ADVICE[twins], stacklevel=3)
-            result = gather(outputs, study, related, ordered, twins)
+            result = study.judge.result(outputs, study, related, ordered, twins)
     if permutations:
-        observed = mean_auc(repeats_of(outputs, len(study.codes)), study, result.strata)[0]
-        by_chance = partial(_permuted_auc, model, study, related, cv, repeats, ordered, result.strata)
+        observed = study.judge.statistic(outputs, study, result.strata)
+        by_chance = partial(_permuted_statistic, model, study, related, cv, repeats, ordered, result.strata)
         seeds = [draw_seed(rng) for _ in range(permutations)]
-        areas = np.array(_results(by_chance, seeds, n_jobs, partial(report, "permutations")))
-        result = replace(result, p_value=(1 + int(np.sum(~(areas < observed - 1e-12)))) / (1 + permutations))
+        permuted = np.array(_results(by_chance, seeds, n_jobs, partial(report, "permutations")))
+        result = replace(
+            result, p_value=(1 + int(np.sum(~(permuted < observed - 1e-12)))) / (1 + permutations)
+        )
     if study is not given:
         result = _of_first_copies(result, copies)
     return replace(result, weights=None if sample_weight is None else given.weights)
 
 
+def _target_and_judge(y: Any, n_rows: int) -> tuple[Target, Judge]:
+    """The one place in the evidence where the kind of target is decided."""
+    target = check_target(y, n_rows)
+    if not np.ptp(target.strata):
+        raise ValueError(f"y holds only one class ({target.values[0]}); at least two classes are needed.")
+    return target, ClassJudge()
+
+
 def _study(model: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Study:
     X = indexable_table(X)
-    classes, codes = encode_labels(check_labels(y, X.shape[0]))
-    if len(classes) < 2:
-        raise ValueError(f"y holds only one class ({classes[0]}); at least two classes are needed.")
-    weights, last = frequency_weights(sample_weight, len(codes)), final_step(model)
+    target, judge = _target_and_judge(y, X.shape[0])
+    weights, last = frequency_weights(sample_weight, X.shape[0]), final_step(model)
     if (np.abs(weights - np.rint(weights)) > 1e-9).any() and not has_fit_parameter(last, "sample_weight"):
         raise ValueError(f"{type(last).__name__} takes no sample_weight, so weights must be whole numbers.")
-    groups = None if groups is None else check_groups(groups, len(codes))
-    return Study(X, classes, codes, weights, groups, _landmarks(codes, weights))
+    groups = None if groups is None else check_groups(groups, X.shape[0])
+    return Study(X, target, judge, weights, groups, _landmarks(target.strata, weights))
 
 
 def _in_batches(study: Study, batches: Any) -> Study:
@@ -174,8 +196,10 @@ def _counted_copies(weights: Array, related: RelatedRows) -> Array:
 
 def _written_out(study: Study, copies: Array) -> Study:
     rows = np.repeat(np.arange(len(copies)), copies)
-    codes, weights = study.codes[rows], (study.weights / copies)[rows]
-    return Study(take_rows(study.X, rows), study.classes, codes, weights, None, _landmarks(codes, weights))
+    target, weights = study.target.take(rows), (study.weights / copies)[rows]
+    return Study(
+        take_rows(study.X, rows), target, study.judge, weights, None, _landmarks(target.strata, weights)
+    )
 
 
 def _of_first_copies(result: CrossValidatedError, copies: Array) -> CrossValidatedError:
@@ -199,7 +223,7 @@ def _splits(
             )
             splits += checked_splits([(rows[train], rows[test]) for train, test in drawn])
         else:
-            drawn = given_splits(cv, study.X, study.classes[study.codes], study.groups, related)
+            drawn = given_splits(cv, study.X, study.target.values, study.groups, related)
             splits += checked_splits([(a[used[a]], b[used[b]]) for a, b in drawn if used[b].any()])
     if not splits:
         raise ValueError("cv tests no row of positive weight.")
@@ -221,7 +245,7 @@ def _results(
     return results
 
 
-def _permuted_auc(
+def _permuted_statistic(
     model: Any,
     study: Study,
     related: RelatedRows,
@@ -231,17 +255,21 @@ def _permuted_auc(
     strata: Array | None,
     seed: int,
 ) -> float:
-    """The AUC of the whole procedure on permuted labels, or NaN, which counts against the model."""
-    rng, used, codes = np.random.default_rng(seed), study.weights > 0, study.codes.copy()
-    if ordered and study.groups is None:  # a shift keeps the runs of the labels
-        codes[used] = np.roll(codes[used], rng.integers(used.sum()))
+    """The statistic of the whole procedure on a permuted target, or NaN, which counts against the model."""
+    rng, used, donors = (
+        np.random.default_rng(seed),
+        np.flatnonzero(study.weights),
+        np.arange(len(study.codes)),
+    )
+    if ordered and study.groups is None:  # a shift keeps the runs of the target
+        donors[used] = np.roll(used, rng.integers(len(used)))
     else:
         groups = None if study.groups is None else study.groups[used]
-        codes[used] = permuted_labels(codes[used], groups, related.groups[used], related.copies[used], rng)
-    study = replace(study, codes=codes)
+        donors[used] = used[
+            permuted_rows(study.codes[used], groups, related.groups[used], related.copies[used], rng)
+        ]
+    study = replace(study, target=study.target.take(donors))
     splits = _splits(study, related, cv, repeats, rng)
-    if any(len(np.unique(codes[train])) < 2 for train, _ in splits):
+    if any(not np.ptp(study.codes[train]) for train, _ in splits):
         return np.nan
-    return mean_auc(
-        repeats_of([run_fold(model, study, split, False) for split in splits], len(codes)), study, strata
-    )[0]
+    return study.judge.statistic([run_fold(model, study, split, False) for split in splits], study, strata)

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from bayesreduce.core.blocks import row_blocks
+from bayesreduce.core.matrices import dense
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_new_rows
 
@@ -88,7 +89,7 @@ def _axes(step: Any, rows: Any) -> tuple[Array, Array] | None:
     if name is None or hasattr(step, "component_indices_"):  # Nystroem's components are rows
         return None
     matrix = getattr(step, name)
-    matrix = np.atleast_2d(matrix.toarray() if sparse.issparse(matrix) else matrix)
+    matrix = np.atleast_2d(dense(matrix))
     if matrix.shape[1:] != rows.shape[1:]:
         return None
     if sparse.issparse(rows):

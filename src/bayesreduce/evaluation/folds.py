@@ -1,16 +1,18 @@
 """The work of one fold: fit a copy of the model, and read what it says about the rows left out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
 from bayesreduce.core.blocks import row_blocks, take_rows
+from bayesreduce.core.related import RelatedRows
 from bayesreduce.core.routing import fit_with, takes_weights
 from bayesreduce.core.splits import Split
+from bayesreduce.core.target import Target
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.axes import FoldCoordinates
 from bayesreduce.evaluation.features import column_importances, fitted_steps, n_leading
@@ -20,19 +22,24 @@ MAX_AXES = 128  # a wider output is a table of features, and no picture
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """A labelled table. ``groups`` are the user's, and ``landmarks`` the rows on which fits are compared.
+    """A table and its target. ``groups`` are the user's; fits are compared on the ``landmarks`` rows.
 
     With ``batches``, the groups join them with the ``subjects``, which are single rows if none were given.
     """
 
     X: Any
-    classes: Array
-    codes: Array
+    target: Target
+    judge: "Judge"
     weights: Array
     groups: Array | None
     landmarks: Array
     batches: Array | None = None
     subjects: Array | None = None
+
+    @property
+    def codes(self) -> Array:
+        """Each row's stratum of the target."""
+        return self.target.strata
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +59,40 @@ class FoldOutput:
     n_leading: int = 0
 
 
+class Judge(Protocol):
+    """The part of the evidence that depends on the kind of target.
+
+    ``strata`` are the sets of rows within which predictions may be compared, as from `strata_of`.
+    """
+
+    def predict(self, fitted: Any, study: Study, test: Array) -> FoldOutput:
+        """What a fitted model says about the test rows."""
+
+    def result(
+        self, outputs: list[FoldOutput], study: Study, related: RelatedRows, ordered: bool, twins: str | None
+    ) -> Any:
+        """The user's result. ``twins`` names what it was found to rest on, if anything."""
+
+    def statistic(self, outputs: list[FoldOutput], study: Study, strata: Array | None) -> float:
+        """The statistic of the permutation test, which is higher for better predictions."""
+
+    def association(
+        self, output: FoldOutput, study: Study, groups: Array, copies: Array, strata: Array | None
+    ) -> float:
+        """The z statistic of the predictions' association with the target. The arrays are by tested row."""
+
+    def design(self, output: FoldOutput, study: Study, strata: Array) -> tuple[Array, Array]:
+        """The tested rows' target, and their predictions, as the two sides of a linear regression."""
+
+
 def run_fold(model: Any, study: Study, split: Split, explain: bool = True) -> FoldOutput:
     """Fit on one side and predict the other. ``explain`` adds coordinates and the columns' importances."""
     train, test = split
     fitted = _fitted(clone(model), study, train)
-    labels = _in_blocks(fitted.predict, study.X, test)
-    predicted = _positions(labels, study.classes)
-    if predicted.shape != test.shape:
-        raise ValueError(f"predict gave shape {predicted.shape} for {len(test)} rows.")
-    support, kind = _support(fitted, study, test, predicted)
+    output = study.judge.predict(fitted, study, test)
     trained = np.isin(study.landmarks, train)
     if not explain or not trained.any():
-        return FoldOutput(test, predicted, support, kind)
+        return output
 
     steps, inputs = fitted_steps(fitted), [take_rows(study.X, study.landmarks[trained])]
     for step in steps[:-1]:
@@ -72,11 +101,11 @@ def run_fold(model: Any, study: Study, split: Split, explain: bool = True) -> Fo
     if all(len(getattr(rows, "shape", ())) == 2 for rows in inputs):
         importances = column_importances(steps, inputs, study.codes[study.landmarks[trained]])
     coordinates = _coordinates(steps, study, test, trained)
-    return FoldOutput(test, predicted, support, kind, coordinates, importances, n_leading(steps))
+    return replace(output, coordinates=coordinates, importances=importances, n_leading=n_leading(steps))
 
 
 def _fitted(model: Any, study: Study, train: Array) -> Any:
-    X, y, weights, groups = study.X, study.classes[study.codes], study.weights, study.groups
+    X, y, weights, groups = study.X, study.target.values, study.weights, study.groups
     if isinstance(X, np.memmap) and takes_weights(model):  # a weight of 0 leaves a row out without a copy
         masked = np.zeros_like(weights)
         masked[train] = weights[train]
@@ -86,35 +115,9 @@ def _fitted(model: Any, study: Study, train: Array) -> Any:
     return fit_with(model, take_rows(X, train), y[train], sample_weight=weights[train], groups=groups)
 
 
-def _in_blocks(method: Callable[[Any], Any], X: Any, rows: Array) -> Array:
+def in_blocks(method: Callable[[Any], Any], X: Any, rows: Array) -> Array:
     blocks = row_blocks(len(rows), X.shape[1], 4096) if isinstance(X, np.memmap) else [slice(None)]
     return np.concatenate([np.asarray(method(take_rows(X, rows[block]))) for block in blocks])
-
-
-def _positions(labels: Array, classes: Array) -> Array:
-    if not (known := np.isin(labels, classes)).all():
-        raise ValueError(f"The model gave {labels[~known].tolist()[0]!r}, which is not one of the classes.")
-    return np.searchsorted(classes, labels)
-
-
-def _support(fitted: Any, study: Study, test: Array, predicted: Array) -> tuple[Array, str]:
-    support = np.zeros((len(test), len(study.classes)))
-    columns = _positions(np.asarray(getattr(fitted, "classes_", study.classes)), study.classes)
-    if hasattr(fitted, "predict_proba"):
-        support[:, columns] = _in_blocks(fitted.predict_proba, study.X, test)
-        if not np.isfinite(support).all():
-            raise ValueError("predict_proba gave values that are not finite.")
-        return support, "posteriors"
-    by_pairs = (
-        getattr(fitted_steps(fitted)[-1], "decision_function_shape", None) == "ovo" and len(columns) > 2
-    )
-    if hasattr(fitted, "decision_function") and not by_pairs:
-        decisions = _in_blocks(fitted.decision_function, study.X, test)
-        support[:] = -np.inf
-        support[:, columns] = decisions if decisions.ndim == 2 else np.outer(decisions, [-1, 1])
-        return support, "decisions"
-    support[np.arange(len(test)), predicted] = 1
-    return support, "predictions"
 
 
 def _coordinates(steps: list[Any], study: Study, test: Array, trained: Array) -> FoldCoordinates | None:
@@ -137,7 +140,7 @@ def _coordinates(steps: list[Any], study: Study, test: Array, trained: Array) ->
         return None
     landmarks, held_out = (
         landmarks.astype(np.float64),
-        _in_blocks(transform, study.X, test).astype(np.float64),
+        in_blocks(transform, study.X, test).astype(np.float64),
     )
     is_finite = np.isfinite(landmarks).all() and np.isfinite(held_out).all()
     return FoldCoordinates(held_out, landmarks, trained) if is_finite else None

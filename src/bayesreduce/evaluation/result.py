@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesreduce.core.related import RelatedRows, join_groups
+from bayesreduce.core.target import Classes
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.axes import aligned, axis_shares
 from bayesreduce.evaluation.chance import association_z, critical_z
@@ -132,6 +133,12 @@ def _joined(folds: Sequence[FoldOutput]) -> FoldOutput:
     return FoldOutput(rows, predicted, support, folds[0].kind)
 
 
+def classes_of(study: Study) -> Array:
+    """The sorted classes of a study whose target is one."""
+    assert isinstance(study.target, Classes)
+    return study.target.classes
+
+
 def mean_auc(repeats: Sequence[FoldOutput], study: Study, strata: Array | None) -> tuple[float, Array]:
     """The mean of the repeats' AUC, and each row's effect on it."""
     areas, influence = [], np.zeros(len(study.codes))
@@ -149,7 +156,7 @@ def gather(
     outputs: Sequence[FoldOutput], study: Study, related: RelatedRows, ordered: bool, twins: str | None = None
 ) -> CrossValidatedError:
     """The result for these folds, without a permutation test. ``twins`` is what it was found to rest on."""
-    codes, weights, classes, n_rows = study.codes, study.weights, study.classes, len(study.codes)
+    codes, weights, classes, n_rows = study.codes, study.weights, classes_of(study), len(study.codes)
     repeats, kinds = repeats_of(outputs, n_rows), {output.kind for output in outputs}
     rows = [repeat.rows for repeat in repeats]
     votes = _by_row([np.eye(len(classes))[repeat.predicted] for repeat in repeats], rows, n_rows)
@@ -266,7 +273,7 @@ def _error(output: FoldOutput, study: Study) -> float:
 
 
 def _confusion(repeat: FoldOutput, study: Study) -> Array:
-    size = len(study.classes)
+    size = len(classes_of(study))
     pairs = study.codes[repeat.rows] * size + repeat.predicted
     return np.bincount(pairs, study.weights[repeat.rows], size**2).reshape(size, size)
 
@@ -284,7 +291,7 @@ def _per_class(
         "precision": _mean_of_known(_ratio(right, called)),
     }
     records = []
-    for code in range(len(study.classes)):
+    for code in range(len(classes_of(study))):
         inside, said = trials * (study.codes == code), votes[:, code]
         counts = {
             "sensitivity": (inside * said, inside),
@@ -296,7 +303,7 @@ def _per_class(
             low, high = share_interval(rate[code], *counts[name], clusters, stretch)
             record |= {name: rate[code], f"{name}_low": low, f"{name}_high": high}
         records.append(record)
-    return pd.DataFrame(records, index=pd.Index(study.classes, name="class"))
+    return pd.DataFrame(records, index=pd.Index(classes_of(study), name="class"))
 
 
 def _scores(
@@ -323,5 +330,5 @@ def _features(outputs: Sequence[FoldOutput], study: Study) -> "pd.DataFrame | No
     names = [f"x{column}" for column in range(study.X.shape[1])] if names is None else names
     directions = highest_classes(study.X, study.codes, study.weights, study.landmarks)
     return feature_table(
-        importances, [output.n_leading for output in outputs], directions, study.classes, names
+        importances, [output.n_leading for output in outputs], directions, classes_of(study), names
     )

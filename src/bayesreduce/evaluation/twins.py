@@ -17,10 +17,9 @@ from bayesreduce.core.replicates import MAX_COPIES
 from bayesreduce.core.rows import comparable_table, duplicate_ids
 from bayesreduce.core.splits import Split, balanced_subsample
 from bayesreduce.core.types import Array
-from bayesreduce.evaluation.chance import association_z, critical_z
+from bayesreduce.evaluation.chance import critical_z
 from bayesreduce.evaluation.folds import FoldOutput, Study
 from bayesreduce.evaluation.interpolation import interpolated_rows
-from bayesreduce.evaluation.metrics import placements
 from bayesreduce.evaluation.result import repeats_of
 
 N_PROBES, FEWEST_ROWS = 500, 20
@@ -81,7 +80,7 @@ class Retrial:
             return []
 
     def strength(self, outputs: list[FoldOutput], copies: Array) -> float:
-        """The `association_z` of these folds, as a multiple of the one that is significant."""
+        """The judge's `association` in these folds, as a multiple of the one that is significant."""
         if not outputs:
             return 0.0
         study, (joined,) = self.study, repeats_of(outputs, len(copies))
@@ -89,7 +88,7 @@ class Retrial:
         groups = study.groups if self.strata is None or study.subjects is None else study.subjects
         groups = copies if groups is None else groups
         within = None if self.strata is None else self.strata[rows]
-        z = association_z(joined.support, study.codes[rows], groups[rows], copies[rows], within)
+        z = study.judge.association(joined, study, groups[rows], copies[rows], within)
         return z / critical_z(2)  # the stricter one, whatever the number of splits
 
     def before(self, outputs: list[FoldOutput]) -> FoldOutput:
@@ -99,15 +98,14 @@ class Retrial:
         return FoldOutput(first.rows[same], first.predicted[same], first.support[same], first.kind)
 
     def residuals(self) -> Array:
-        """The part of each row's class that the first fits leave unexplained; 0 for a row not tested."""
-        first, classes = self.first, np.eye(len(self.study.classes))
+        """The part of each row's target that the first fits leave unexplained; 0 for a row not tested."""
+        first = self.first
         strata = np.zeros_like(first.rows) if self.strata is None else self.strata[first.rows]
-        ranks = [placements(column, np.ones(len(strata)), strata) for column in first.support.T]
-        both = np.column_stack([classes[self.study.codes[first.rows]], classes[first.predicted], *ranks])
+        truth, said = self.study.judge.design(first, self.study, strata)
         for stratum in np.unique(strata):
-            both[strata == stratum] -= both[strata == stratum].mean(axis=0)
-        truth, said = np.hsplit(both, [len(classes)])
-        residuals = np.zeros((len(self.study.codes), len(classes)))
+            for side in (truth, said):
+                side[strata == stratum] -= side[strata == stratum].mean(axis=0)
+        residuals = np.zeros((len(self.study.codes), truth.shape[1]))
         residuals[first.rows] = truth - said @ np.linalg.lstsq(said, truth, rcond=1e-6)[0]
         return residuals
 
@@ -157,7 +155,7 @@ def _samples(study: Study, copies: Array) -> Array:
         if groups is not None:
             is_pure = np.bincount(np.unique(np.c_[groups, study.codes], axis=0)[:, 0]) == 1
             copies = np.where(is_pure[groups], copies.max() + 1 + groups, copies)
-    return copies * len(study.classes) + study.codes
+    return copies * study.target.n_strata + study.codes
 
 
 def _signs(found: Neighbours, codes: Array, groups: Array, most: int) -> Signs:

@@ -54,7 +54,7 @@ def code_categories(
     def code(column: int, least_evidence: float) -> tuple[CategoryCoding, Array]:
         counts, own = _counts(training, column), levels[column]
         is_text = counts.sum() >= 10 and 2 * len(counts) > counts.sum()
-        if training.labels is None or (len(counts) <= most_indicators and not is_text):
+        if training.target is None or (len(counts) <= most_indicators and not is_text):
             coding = _indicators(column, own, min(MAX_LEVELS, (counts > 1).sum() if is_text else len(counts)))
             return coding, coding.apply(training.cells)
         is_frequent = (counts >= max(LEAST_ROWS, counts.sum() * LEAST_SHARE)) & (not is_text)
@@ -89,15 +89,6 @@ def _indicators(column: int, levels: list[str], n_kept: int) -> CategoryCoding:
     table = np.full((len(levels) + 1, max(n_kept - 1, 0)), np.nan)
     table[:n_kept] = np.eye(n_kept)[:, 1:]
     return CategoryCoding(column, table, [f"={level}" for level in levels[1:n_kept]], False)
-
-
-def _class_points(classes: Array) -> tuple[Array, list[str]]:
-    """A point for each class, and the names of its coordinates."""
-    if len(classes) <= MAX_PROFILES + 1:
-        return np.eye(len(classes))[:, 1:], [f"share of {label}" for label in classes[1:]]
-    points = np.random.default_rng(0).normal(size=(len(classes), MAX_PROFILES))
-    points /= np.linalg.norm(points, axis=1, keepdims=True)
-    return points, [f"class shares {index + 1}" for index in range(MAX_PROFILES)]
 
 
 class _Levels:
@@ -158,10 +149,10 @@ def _profiles(
     frequent: Array,
 ) -> tuple[Array, Array, list[str]]:
     """The profiles that hold on other rows: by level, for the training rows, and their names."""
-    assert training.labels is not None
-    levels, (classes, codes) = _Levels(training, column), training.labels
-    points, labels = _class_points(classes)
-    targets = levels.centred(points[codes[levels.folds.rows]])
+    assert training.target is not None
+    levels = _Levels(training, column)
+    targets, labels = training.target.take(levels.folds.rows).profiled(MAX_PROFILES)
+    targets = levels.centred(targets)
     trials = [(targets, labels, least_evidence / np.sqrt(2))]
 
     measured = np.flatnonzero(training.is_measured)

@@ -41,8 +41,7 @@ class Donors(State):
 
         ``known`` is the share of the rows in which each feature was not imputed.
         """
-        codes = np.zeros(len(rows), np.intp) if training.labels is None else training.labels[1][rows]
-        strata, rng, donors, shares = codes % MOST_STRATA, np.random.default_rng(0), [], []
+        strata, rng, donors, shares = training.strata[rows] % MOST_STRATA, np.random.default_rng(0), [], []
         for stratum in (present := np.unique(strata)):
             own, weights = rows[strata == stratum], counts[strata == stratum]
             size, weights = weights.sum(), weights / weights.sum()

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import issparse
 
+from bayesreduce.core.matrices import dense
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import Labelled
 from bayesreduce.prepare.relevance import Relevance
@@ -40,7 +40,7 @@ def eliminate(X: Any, data: Labelled, relevance: Relevance, sources: Array, coun
 
     size = min(max(FIRST_LIST, 2 * count), len(np.unique(sources)))
     features = np.flatnonzero(strongest(np.arange(len(sources)), relevance.ratios, size))
-    X = X[:, features].toarray() if issparse(X) else X[:, features]
+    X = dense(X[:, features])
     scales = relevance.strong_scales[features].astype(np.float32)
     while size > count:
         size = max(count, int(KEPT_SHARE * size))

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bayesreduce.core.blocks import take_rows
 from bayesreduce.core.process import kept_warning_filters
-from bayesreduce.core.splits import check_groups
+from bayesreduce.core.splits import check_groups, check_target
+from bayesreduce.core.target import Target
 from bayesreduce.core.threads import one_blas_thread
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice, check_same_index, frequency_weights
@@ -126,7 +127,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
         table = as_table(X)
         weights = frequency_weights(sample_weight, table.shape[0])
-        y = None if y is None else _check_labels(y, len(weights))
+        y = None if y is None else _check_y(y, len(weights))
         groups = None if groups is None else check_groups(groups, len(weights))
         is_sample = rows is not None
         rows = getattr(table, "index", rows if is_sample else np.arange(len(weights)))
@@ -134,7 +135,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             if weights.all():
                 return self._learn(table, rows, weights, y, groups, is_sample)
             kept = np.flatnonzero(weights)
-            y, groups = (None if part is None else part[kept] for part in (y, groups))
+            y = None if y is None else y.take(kept) if isinstance(y, Target) else y[kept]
+            groups = None if groups is None else groups[kept]
             learnt = self._learn(take_rows(table, kept), rows[kept], weights[kept], y, groups, is_sample)
         features = self.encode(table).features
         if self.codings_:
@@ -387,7 +389,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _check_labels(y: Any, n_rows: int) -> Array:
+def _check_y(y: Any, n_rows: int) -> Array | Target:
+    if isinstance(y, Target):
+        return check_target(y, n_rows)
     labels = np.asarray(y)
     if labels.shape[:1] != (n_rows,):
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} rows, y of {labels.shape}.")

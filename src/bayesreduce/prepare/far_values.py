@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from bayesreduce.core.matrices import by_entry, entries, positions
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.quantiles import LEVELS, Quantiles, column_quantiles
@@ -48,11 +49,8 @@ class Fences(State):
 
     def outside(self, cells: Any) -> tuple[Array, Array, Array]:
         """The rows, columns and values of the cells beyond the fences."""
-        if issparse(cells):
-            found = np.flatnonzero(self._beyond(cells))
-            return np.searchsorted(cells.indptr, found, "right") - 1, cells.indices[found], cells.data[found]
-        rows, columns = np.divmod(np.flatnonzero(self._beyond(cells)), cells.shape[1])
-        return rows, columns, cells[rows, columns]
+        is_outside = self._beyond(cells)
+        return *positions(cells, is_outside), entries(cells)[is_outside]
 
     def far(self, cells: Any) -> tuple[Array, Array, Array]:
         """`outside`, without the codes."""
@@ -77,22 +75,17 @@ class Fences(State):
         """The cells, or a copy with NaN for those that count as missing."""
         if not (self.are_errors.any() or self.codes_are_missing.any()):
             return cells
-        rows, columns, values = self.outside(cells)
+        _, columns, values = self.outside(cells)
         ends = (values > self.high[columns]).astype(np.intp), columns
         is_missing = np.where(
             self._is_code(columns, values), self.codes_are_missing[ends], self.are_errors[ends]
         )
         cells = cells.copy()
-        if issparse(cells):
-            cells.data[np.flatnonzero(self._beyond(cells))[is_missing]] = np.nan
-        else:
-            cells[rows[is_missing], columns[is_missing]] = np.nan
+        entries(cells).flat[np.flatnonzero(self._beyond(cells))[is_missing]] = np.nan
         return cells
 
     def _beyond(self, cells: Any) -> Array:
-        if issparse(cells):
-            return (cells.data < self.low[cells.indices]) | (cells.data > self.high[cells.indices])
-        return (cells < self.low) | (cells > self.high)
+        return (entries(cells) < by_entry(cells, self.low)) | (entries(cells) > by_entry(cells, self.high))
 
 
 def _around(bulk: Quantiles, training: TrainingRows) -> Fences:
@@ -142,7 +135,7 @@ def fit_fences(training: TrainingRows, bulk: Quantiles) -> Fences:
         missing, ends = np.zeros(fences.codes.shape, bool), np.nonzero(~np.isnan(fences.codes))
         missing[ends] = ~training.is_associated(training.cells[:, ends[1]] == fences.codes[ends])
         fences = _sharing_codes(replace(fences, codes_are_missing=missing))
-        if training.labels is not None and len(fences.far(training.cells)[0]):
+        if training.target is not None and len(fences.far(training.cells)[0]):
             fences = replace(fences, are_errors=_errors(training, bulk, fences))
     return replace(fences, usual_excess=_usual_excess(fences, training))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from bayesreduce.core.matrices import dense, entries, positions
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.tables import as_pandas, by_name, check_width, column_names
 from bayesreduce.core.types import Array
@@ -127,7 +128,7 @@ def refuse_infinite(name: Any, values: Array, rows: Any) -> None:
 
 def check_finite(cells: Any, types: ColumnTypes, table: Any) -> None:
     """Refuse the first column that has an infinite cell. An array may be a block, so its rows go unnamed."""
-    if (is_infinite := np.isinf(cells.data if issparse(cells) else cells)).any():
-        column = (cells.indices[is_infinite] if issparse(cells) else np.nonzero(is_infinite)[1]).min()
-        values = cells[:, [column]].toarray().ravel() if issparse(cells) else cells[:, column]
+    if (is_infinite := np.isinf(entries(cells))).any():
+        column = positions(cells, is_infinite)[1].min()
+        values = dense(cells[:, [column]]).ravel()
         refuse_infinite(types.named([column])[0], values, getattr(table, "index", None))

@@ -13,8 +13,8 @@ from bayesreduce.core.jit import compiled
 from bayesreduce.core.related import by_first_row
 from bayesreduce.core.rows import comparable_table, duplicate_ids, repeats_by_chance
 from bayesreduce.core.splits import HonestKFold, Split
+from bayesreduce.core.target import Classes, Target
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import encode_labels
 
 FAMILY_LEVEL = 0.02  # the chance that any of a table's contrasts is wrongly found to be associated
 MAX_REPEATS = 200_000
@@ -27,6 +27,15 @@ def _add_roots(keys: Array, cells: Array, columns: Array, low: Array, high: Arra
         for column in columns:
             share = (cells[row, column] - low[column]) / (high[column] - low[column])
             keys[row] += -0.3 if np.isnan(share) else np.sqrt(share + 0.5)
+
+
+def _as_target(y: Array | Target) -> Target | None:
+    """The one place in the encoder where the kind of target matters. A ``y`` of no known kind is ignored."""
+    if isinstance(y, Target):
+        return y
+    if y.ndim != 1 or (y.dtype.kind == "f" and (y != np.rint(y)).any()):
+        return None
+    return Classes.of(y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +56,7 @@ class TrainingRows:
     cells: Any
     is_measured: Array
     weights: Array
-    y: Array | None
+    y: Array | Target | None
     groups: Array | None
 
     @cached_property
@@ -65,21 +74,23 @@ class TrainingRows:
         return np.unique(keys.astype(np.float32), return_inverse=True)[1]
 
     @cached_property
-    def labels(self) -> tuple[Array, Array] | None:
-        """Classes and codes, the commonest class first; or None if ``y`` does not name classes."""
-        y = self.y
-        if y is None or y.ndim != 1 or (y.dtype.kind == "f" and (y != np.rint(y)).any()):
+    def target(self) -> Target | None:
+        """What is to be predicted; or None if there is no ``y``, or if it is constant."""
+        target = None if self.y is None else _as_target(self.y)
+        if target is None or not np.ptp(target.strata):
             return None
-        classes, codes = encode_labels(y)
-        order = np.lexsort((np.bincount(codes, self.weights * self.keys), -np.bincount(codes, self.weights)))
-        return (classes[order], np.argsort(order)[codes]) if len(classes) > 1 else None
+        return target.canonical(self.weights, self.keys)
+
+    @cached_property
+    def strata(self) -> Array:
+        """The target's strata. Without a target, all rows are in one."""
+        return np.zeros(len(self.weights), np.intp) if self.target is None else self.target.strata
 
     def thinned(self, size: int) -> tuple[Array, Array]:
         """At most ``size`` of the rows that the weights stand for, evenly spaced in `keys`, with counts."""
         if (total := self.weights.sum()) <= size or issparse(self.cells):
             return np.arange(len(self.weights)), self.weights
-        codes = np.zeros(len(self.weights)) if self.labels is None else self.labels[1]
-        order = np.lexsort((*self.cells[:, ~self.is_measured].T, codes, self.keys))
+        order = np.lexsort((*self.cells[:, ~self.is_measured].T, self.strata, self.keys))
         ranks = (np.arange(size) + 0.5) * (total / size)
         drawn = order[np.searchsorted(np.cumsum(self.weights[order]), ranks, "right")]
         rows, counts = np.unique(drawn, return_counts=True)
@@ -87,11 +98,9 @@ class TrainingRows:
 
     @cached_property
     def response(self) -> Array:
-        """The classes' indicators, centred, with variance 1 in each of their K - 1 directions."""
-        assert self.labels is not None
-        codes = self.labels[1]
-        shares = np.bincount(codes, self.evidence) / self.evidence.sum()
-        return ((np.eye(len(shares)) - shares) / np.sqrt(shares)).astype(np.float32)[codes]
+        """The target as a centred matrix, with variance 1 in each of its directions."""
+        assert self.target is not None
+        return self.target.response(self.evidence)
 
     @cached_property
     def _copies(self) -> tuple[Array, Array]:
@@ -111,8 +120,8 @@ class TrainingRows:
     @cached_property
     def folds(self) -> "Folds":
         """Honest folds, which are the same for weighted rows as for repeated ones, and in any order."""
-        assert self.labels is not None
-        (copies, by_chance), codes = self._copies, self.labels[1]
+        assert self.target is not None
+        (copies, by_chance), codes = self._copies, self.strata
         kinds = by_first_row(copies * (codes.max() + 1) + codes)
         if self.groups is not None:
             kinds = by_first_row(kinds * (self.groups.max() + 1) + self.groups)
@@ -126,7 +135,7 @@ class TrainingRows:
         # One cell cannot show that a row is a copy, and holding out its equals would hide every level.
         table = take_rows(self.table, rows) if self.cells.shape[1] > 1 else np.zeros((len(rows), 1))
         try:
-            splits = list(HonestKFold(10, random_state=0).split(table, codes[rows], groups))
+            splits = list(HonestKFold(10, random_state=0).split(table, self.target.take(rows), groups))
         except ValueError:  # no row can be held out, so none can vouch for a coding
             splits = []
         weights = np.repeat(np.bincount(kinds, self.evidence) / repeats, repeats)
@@ -134,11 +143,11 @@ class TrainingRows:
 
     def is_associated(self, contrasts: Array) -> Array:
         """Whether each column of ``contrasts`` is correlated with the target, by Bonferroni's rule."""
-        if self.labels is None:
+        if self.target is None:
             return np.zeros(contrasts.shape[1], bool)
         weights = self.evidence
         centred = contrasts - weights @ contrasts / weights.sum()
         squares = weights @ np.square(centred)
         statistics = np.square((centred.T * weights) @ self.response).sum(axis=1) / (squares + 1e-12)
         is_tested = weights @ (contrasts != 0) > 1.5
-        return is_tested & (chdtrc(self.response.shape[1] - 1, statistics) * is_tested.sum() < FAMILY_LEVEL)
+        return is_tested & (chdtrc(self.target.n_strata - 1, statistics) * is_tested.sum() < FAMILY_LEVEL)
