@@ -35,11 +35,34 @@ LOOG_DUIN = (
 
 @dataclass(frozen=True)
 class Info:
-    """Where a bundled table comes from, and what its columns are.
+    """The source of a bundled data set, and the roles of its columns.
 
-    ``kind`` is ``"classification"``, ``"regression"`` or ``"multivariate"`` (no response). ``target``,
-    ``group`` and ``index`` name columns that are not features. ``outliers`` are the documented ones, as
-    0-based row positions.
+    Parameters
+    ----------
+    name : str
+        The name that `load` accepts.
+    kind : {"classification", "regression", "multivariate"}
+        The task. A multivariate data set has no response.
+    title : str
+        A short description.
+    credit : str
+        The authors or the publication to credit.
+    copied_from : str
+        Where the bundled copy was taken from.
+    licence : str
+        The terms under which the data are distributed.
+    doi : str, default=None
+        The digital object identifier, if there is one.
+    target : str, default=None
+        The name of the response column.
+    group : str, default=None
+        The name of the column of group labels, which is not a feature.
+    index : str, default=None
+        The name of the column of row labels, which is not a feature.
+    outliers : tuple of int, default=()
+        The positions of the documented outliers, counted from 0.
+    notes : str, default=""
+        Further remarks on the data.
     """
 
     name: str
@@ -66,8 +89,20 @@ def _catalogue() -> dict[str, Info]:
 
 
 def names(kind: str | None = None) -> list[str]:
-    """The bundled tables, or those of one `Info.kind`.
+    """List the bundled data sets.
 
+    Parameters
+    ----------
+    kind : {"classification", "regression", "multivariate"}, default=None
+        The kind of data set to list. By default all are listed.
+
+    Returns
+    -------
+    list of str
+        The names, which `load` and `info` accept.
+
+    Examples
+    --------
     >>> names("multivariate")
     ['bushfire']
     """
@@ -78,8 +113,20 @@ def names(kind: str | None = None) -> list[str]:
 
 
 def info(name: str) -> Info:
-    """A bundled table's credit, licence, response and known outliers.
+    """Describe a bundled data set.
 
+    Parameters
+    ----------
+    name : str
+        The name of a bundled data set, as listed by `names`.
+
+    Returns
+    -------
+    Info
+        Its credit, licence, response and known outliers.
+
+    Examples
+    --------
     >>> info("stackloss").outliers
     (0, 2, 3, 20)
     """
@@ -103,8 +150,20 @@ def _columns(entry: Info) -> dict[str, Array]:
 
 
 def load_frame(name: str) -> "pd.DataFrame":
-    """A bundled table whole: features, response and groups.
+    """Load a bundled data set as one table.
 
+    Parameters
+    ----------
+    name : str
+        The name of a bundled data set, as listed by `names`.
+
+    Returns
+    -------
+    DataFrame
+        The features, together with the response and the group labels if there are any.
+
+    Examples
+    --------
     >>> list(load_frame("phones").columns)
     ['year', 'calls']
     """
@@ -116,19 +175,21 @@ def load_frame(name: str) -> "pd.DataFrame":
 
 
 def load(name: str, as_frame: bool = False) -> tuple[Any, Any]:
-    """A bundled table's features and response.
+    """Load the features and the response of a bundled data set.
 
     Parameters
     ----------
     name : str
-        One of `names`.
+        The name of a bundled data set, as listed by `names`.
     as_frame : bool, default=False
         Return a DataFrame and a Series in place of arrays.
 
     Returns
     -------
-    X : float array of shape (n_samples, n_features)
-    y : array of shape (n_samples,), or None where the table has no response
+    X : ndarray or DataFrame of shape (n_samples, n_features)
+        The features.
+    y : ndarray or Series of shape (n_samples,), or None
+        The response, or None if the data set has none.
 
     Examples
     --------
@@ -144,8 +205,20 @@ def load(name: str, as_frame: bool = False) -> tuple[Any, Any]:
 
 
 def groups(name: str) -> Array | None:
-    """Each row's group, such as its speaker, or None where the rows are independent.
+    """Load the group labels of a bundled data set.
 
+    Parameters
+    ----------
+    name : str
+        The name of a bundled data set, as listed by `names`.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,) or None
+        The group of each sample, such as its speaker, or None if the samples are independent.
+
+    Examples
+    --------
     >>> len(set(groups("vowel"))), groups("iris")
     (15, None)
     """

@@ -12,11 +12,23 @@ _DENSE_CELLS = 50_000_000
 
 
 def load_openml(name_or_id: str | int) -> tuple[Any, Any]:
-    """The features and the default target of an OpenML table, as a DataFrame and a Series.
+    """Load the features and the default target of an OpenML data set.
 
     scikit-learn downloads the table once and keeps it in its data folder. A name means the oldest active
     version; an id always means the same table, so prefer it in work that others will repeat. A sparse
     table of more than 50 million cells stays a SciPy sparse matrix.
+
+    Parameters
+    ----------
+    name_or_id : str or int
+        The name of the data set on OpenML, or its numeric identifier.
+
+    Returns
+    -------
+    X : DataFrame or sparse matrix of shape (n_samples, n_features)
+        The features.
+    y : Series of shape (n_samples,)
+        The default target.
 
     Examples
     --------

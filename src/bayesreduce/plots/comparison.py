@@ -49,10 +49,31 @@ def plot_error_by_dimension(
     metric: str = "error",
     ax: Axes | None = None,
 ) -> Axes:
-    """Each reducer's score against its dimension, for one data set and one classifier.
+    """Plot each reducer's score against its dimension, for one data set and one classifier.
 
-    Bars are one standard deviation over the splits. Methods without a set dimension are level lines. The
-    defaults are the first data set, the last classifier, and the rows without PCA if there are any.
+    The error bars show one standard deviation over the splits. Methods without a fixed dimension are drawn as
+    horizontal lines.
+
+    Parameters
+    ----------
+    result : Comparison
+        The result of `benchmark.compare`.
+    dataset : str, default=None
+        The name of the data set. The default is the first one.
+    classifier : str, default=None
+        The name of the classifier. The default is the last one.
+    pca : bool, default=None
+        Whether to show the results with a preliminary PCA. By default those without it are shown, if there
+        are any.
+    metric : str, default="error"
+        The score to use, which is one of ``result.metrics``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -112,11 +133,32 @@ def plot_critical_difference(
     most: int = MOST_RANKED,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean ranks of the methods at one dimension. A bar joins those that cannot be told apart.
+    """Plot the mean ranks of the methods, joining those that do not differ significantly.
 
-    The default is the largest dimension of those that rank the most methods. Methods without a set dimension
-    take part, LDA is kept at min(d, K - 1) and marked, and a note names those that are not shown.
-    Bars span Nemenyi's critical difference. If Friedman's test finds no difference, one bar joins them all.
+    Methods without a fixed dimension take part, LDA is kept at min(d, K - 1) axes and marked, and a note
+    names the methods that are not shown. The bars span Nemenyi's critical difference. If Friedman's test
+    finds no difference, one bar joins all the methods.
+
+    Parameters
+    ----------
+    result : Comparison
+        The result of `benchmark.compare`.
+    n_components : int or "auto", default="auto"
+        The dimension at which the methods are ranked. ``"auto"`` is the largest of the dimensions that rank
+        the most methods.
+    metric : str, default="error"
+        The score to use, which is one of ``result.metrics``.
+    alpha : float, default=0.05
+        The significance level of the tests.
+    most : int, default=40
+        The maximum number of methods to show.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------

@@ -18,10 +18,26 @@ _IMPORTANCE = "Share of the importance"
 
 
 def plot_features(result: Any, *, top: int = 15, curve: bool | None = None, ax: Axes | None = None) -> Axes:
-    """The ``top`` features of a `cross_validated_error` result, in the colour of each one's highest class.
+    """Plot the most important features, each in the colour of the class in which it is highest.
 
-    Beside each bar is the share of the fits in which the feature was among the leading ones. Columns whose
-    names are numbers, such as wavelengths, give a curve along them; ``curve`` overrules that guess.
+    Beside each bar is the proportion of the fits in which the feature was among the leading ones.
+
+    Parameters
+    ----------
+    result : object
+        The result of `cross_validated_error`.
+    top : int, default=15
+        The number of features to show.
+    curve : bool, default=None
+        Whether to draw a curve along the columns instead of bars. By default a curve is drawn if the column
+        names are numbers, such as wavelengths.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------

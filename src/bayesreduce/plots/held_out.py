@@ -25,19 +25,28 @@ def plot_held_out(
     ellipses: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """The rows of a `cross_validated_error` result, each where it fell when it was held out.
+    """Plot each sample where it was projected when cross-validation held it out.
+
+    Of a large table, about 4,000 samples are drawn, and rare classes are subsampled least.
 
     Parameters
     ----------
-    axes : int or pair of int
-        On two axes, each class gets the ellipse that would hold 95% of it if it were normal. On one, which
-        is all that some models have, each class gets a strip, with a box around its middle half.
-    colour_by : array or Series, optional
+    result : object
+        The result of `cross_validated_error`.
+    axes : int or pair of int, default=(0, 1)
+        On two axes, each class gets the ellipse that would hold 95% of it if it were normal. On one, which is
+        all that some models have, each class gets a strip, with a box around its middle half.
+    colour_by : array or Series, default=None
         Something else to colour the rows by, such as their batch.
-    ellipses : bool
+    ellipses : bool, default=True
         Whether to draw the ellipses or boxes.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
 
-    Of a large table, about 4,000 rows are drawn, with rare classes thinned least.
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------

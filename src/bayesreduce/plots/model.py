@@ -21,10 +21,25 @@ def _write_cells(ax: Axes, texts: Array, is_dark: Array, size: float) -> None:
 
 
 def plot_loadings(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
-    """Standardised loadings of the ``top`` features of a reducer, a `BPF` or a pipeline that holds one.
+    """Plot the standardised loadings of the leading features.
 
-    Each axis is weighted by what it tells, and the largest loading is 1. Bars for up to two axes, and a
-    coloured table for more. They come from one fit to training rows; `plot_features` shows what is stable.
+    Each axis is weighted by its importance, and the largest loading is 1. Up to two axes are drawn as bars,
+    and more as a heat map. The loadings come from a single fit to the training samples; `plot_features` shows
+    which features are stable.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted reducer or `BPF`, or a pipeline that contains one.
+    top : int, default=15
+        The number of features to show.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -62,9 +77,22 @@ def plot_loadings(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
 
 
 def plot_dimension_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """A `BPF`'s error and Brier score at each dimension that it tried, with the chosen one marked.
+    """Plot the error and the Brier score at each dimension that was tried, and mark the chosen one.
 
-    These figures chose the dimension, so they are optimistic; `cross_validated_error` gives the honest one.
+    These scores selected the dimension, so they are optimistic. Use `cross_validated_error` to estimate the
+    error on new samples.
+
+    Parameters
+    ----------
+    model : BPF
+        The fitted model.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -90,7 +118,19 @@ def plot_dimension_curve(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_starts(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The error that each of a `BPF`'s finalist starts reached, with the kept one marked.
+    """Plot the error that each finalist of the search reached, and mark the one that was kept.
+
+    Parameters
+    ----------
+    model : BPF
+        The fitted model.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -115,7 +155,19 @@ def plot_starts(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_confusion(result: Any, *, ax: Axes | None = None) -> Axes:
-    """The confusion matrix of a `cross_validated_error` result: counts, shaded by share of the true class.
+    """Plot the cross-validated confusion matrix, shaded by the proportion of each true class.
+
+    Parameters
+    ----------
+    result : object
+        The result of `cross_validated_error`.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------

@@ -36,10 +36,22 @@ def _unit_square(ax: Axes | None, side: float = 1.0) -> Axes:
 
 
 def plot_roc(result: Any, *, positive: Any = None, ax: Axes | None = None) -> Axes:
-    """ROC curves of a `cross_validated_error` result, with a mark where the model's own decisions lie.
+    """Plot cross-validated ROC curves, and mark the operating point of the model's own predictions.
 
-    Two classes give one curve, for ``positive``; by default that is the rarer class, or the one opposite a
-    label such as 0 or "control". More give each against the rest, unless ``positive`` picks one.
+    Parameters
+    ----------
+    result : object
+        The result of `cross_validated_error`.
+    positive : label, default=None
+        The positive class. With two classes, the default is the rarer class, or the one opposite a label such
+        as 0 or "control". With more, the default is one curve for each class against the rest.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -107,10 +119,22 @@ def _mean_area(result: Any, code: int) -> float:
 
 
 def plot_calibration(result: Any, *, positive: Any = None, ax: Axes | None = None) -> Axes:
-    """Held-out probabilities against how often they came true, in bins, with 95% intervals.
+    """Plot held-out probabilities against the observed frequencies, in bins, with 95% intervals.
 
-    They are those of ``positive``, as in `plot_roc`. With more than two classes and none given, they are
-    those of each row's most probable class.
+    Parameters
+    ----------
+    result : object
+        The result of `cross_validated_error`.
+    positive : label, default=None
+        The class whose probabilities are drawn. With two classes, the default is as in `plot_roc`. With more,
+        it is each sample's most probable class.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------

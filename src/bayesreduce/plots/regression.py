@@ -64,10 +64,22 @@ def _title(ax: Axes, text: str, legend_rows: int = 1) -> None:
 
 
 def plot_fit(result: "OutlierResult", ax: Axes | None = None) -> Axes:
-    """A fit and its flagged rows.
+    """Plot a regression fit and the rows that it flags.
 
     With one regressor this shows the data and the line; with more, residuals against fitted values. A result
     without a response is shown as each row's score beside the cut-off.
+
+    Parameters
+    ----------
+    result : OutlierResult
+        The result of any one method of `bayesreduce.regression`.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -96,7 +108,23 @@ def plot_fit(result: "OutlierResult", ax: Axes | None = None) -> Axes:
 
 
 def plot_mve_lts(result: "OutlierResult", ax: Axes | None = None) -> Axes:
-    """Scaled LTS residuals against robust distances, for the result of ``mveltsplot``.
+    """Plot the standardised LTS residuals against the robust distances of the regressors.
+
+    Parameters
+    ----------
+    result : OutlierResult
+        The result of ``mveltsplot``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    References
+    ----------
+    .. [1] Van Aelst and Rousseeuw (2009), WIREs Computational Statistics 1, 71-82.
 
     Examples
     --------
@@ -122,7 +150,24 @@ def plot_mve_lts(result: "OutlierResult", ax: Axes | None = None) -> Axes:
 
 
 def plot_bch(result: "OutlierResult", ax: Axes | None = None) -> Axes:
-    """Each row's share of the squared residuals against its share of the squared distances, from ``bch``.
+    """Plot each row's proportion of the squared residuals against that of the squared distances.
+
+    Parameters
+    ----------
+    result : OutlierResult
+        The result of ``bch``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    References
+    ----------
+    .. [1] Billor, Chatterjee and Hadi (2006), American Journal of Mathematical and Management Sciences 26,
+           229-252.
 
     Examples
     --------
@@ -146,9 +191,25 @@ def _label_ticks(axis: Axis, labels: Array, count: int) -> None:
 
 
 def plot_stalactite(result: "OutlierResult", ax: Axes | None = None) -> Axes:
-    """Which rows have large residuals as the subset of ``atkinson94`` grows. Outliers hang as long columns.
+    """Plot which rows have large residuals as the forward search grows. Outliers form long columns.
 
     More than 500 rows are ranked by score, and up to 100 flagged and 400 other ones are drawn.
+
+    Parameters
+    ----------
+    result : OutlierResult
+        The result of ``atkinson94``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    References
+    ----------
+    .. [1] Atkinson (1994), Journal of the American Statistical Association 89, 1329-1339.
 
     Examples
     --------
@@ -186,7 +247,23 @@ def plot_stalactite(result: "OutlierResult", ax: Axes | None = None) -> Axes:
 
 
 def plot_data_image(result: "OutlierResult", ax: Axes | None = None) -> Axes:
-    """The distances between all rows, from ``dataimage``, in grey. Outliers are dark bands.
+    """Plot the distances between all rows as grey levels. Outliers appear as dark bands.
+
+    Parameters
+    ----------
+    result : OutlierResult
+        The result of ``dataimage``.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    References
+    ----------
+    .. [1] Marchette and Solka (2003), Computational Statistics and Data Analysis 43, 541-552.
 
     Examples
     --------

@@ -68,11 +68,30 @@ def _ellipse(centre: Array, covariance: Array, level: float) -> Array:
 def plot_tolerance_ellipses(
     scatter: Any, X: Any, columns: tuple[Any, Any] = (0, 1), level: float = _LEVEL, ax: Axes | None = None
 ) -> Axes:
-    """Two columns, with the classical and the robust ellipse that should hold the share ``level`` of rows.
+    """Plot two columns with their classical and robust tolerance ellipses.
 
-    ``scatter`` is a fitted estimator such as `MCD`, and ``columns`` are names or positions. Rows are marked
-    as outliers by all the columns, so one may lie inside the ellipse.
+    Outliers are flagged on all the columns, so an outlier may lie inside the ellipse.
 
+    Parameters
+    ----------
+    scatter : estimator
+        A fitted scatter estimator, such as `MCD`.
+    X : array-like of shape (n_samples, n_features)
+        The samples, one in each row.
+    columns : pair of str or int, default=(0, 1)
+        The names or positions of the two columns.
+    level : float, default=0.975
+        The proportion of the samples that each ellipse should hold.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    Examples
+    --------
     >>> from bayesreduce import MCD, datasets
     >>> X, _ = datasets.load("hbk")
     >>> plot_tolerance_ellipses(MCD(random_state=0).fit(X), X).get_xlabel()
@@ -99,11 +118,28 @@ def plot_tolerance_ellipses(
 
 
 def plot_distance_distance(scatter: Any, X: Any, ax: Axes | None = None) -> Axes:
-    """Robust against classical Mahalanobis distances. Outliers that mask each other lie at the upper left.
+    """Plot the robust Mahalanobis distances against the classical ones.
 
-    ``scatter`` is a fitted estimator such as `MCD`. Rows off an exact fit are drawn above all the others.
-    With fewer than two rows a column, the classical covariance is shrunk by Ledoit and Wolf's rule.
+    Outliers that mask each other lie at the upper left. Samples outside the subspace of an exact fit are
+    drawn above all the others. With fewer than two samples per feature, the classical covariance is shrunk by
+    Ledoit and Wolf's rule.
 
+    Parameters
+    ----------
+    scatter : estimator
+        A fitted scatter estimator, such as `MCD`.
+    X : array-like of shape (n_samples, n_features)
+        The samples, one in each row.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    Examples
+    --------
     >>> from bayesreduce import MCD, datasets
     >>> X, _ = datasets.load("hbk")
     >>> plot_distance_distance(MCD(random_state=0).fit(X), X).get_ylabel()
@@ -126,12 +162,30 @@ def plot_distance_distance(scatter: Any, X: Any, ax: Axes | None = None) -> Axes
 
 
 def plot_class_distances(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """Each row's distance to its own class centre against that to the nearest other, on log scales.
+    """Plot each sample's distance to its own class against that to the nearest other class.
 
-    ``model`` is a fitted `MRCDFisher` or `QuadraticBayes`. A row below the diagonal is nearer another class,
-    and one at the upper right is far from all. Rows over three times their class's median distance are named.
-    Beyond 2,000 rows each class is thinned alike, so that none covers another.
+    Both scales are logarithmic. A sample below the diagonal is nearer to another class, and one at the upper
+    right is far from every class. Samples beyond three times the median distance of their class are named.
+    Above 2,000 samples, the classes are subsampled alike, so that none hides another.
 
+    Parameters
+    ----------
+    model : MRCDFisher or QuadraticBayes
+        The fitted classifier.
+    X : array-like of shape (n_samples, n_features)
+        The samples, one in each row.
+    y : array-like of shape (n_samples,)
+        The class label of each sample.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    Examples
+    --------
     >>> from bayesreduce import MRCDFisher, datasets
     >>> X, y = datasets.load("iris")
     >>> plot_class_distances(MRCDFisher().fit(X, y), X, y).get_xlabel()
@@ -174,8 +228,28 @@ def plot_class_distances(model: Any, X: Any, y: Any, ax: Axes | None = None) -> 
 
 
 def plot_outlier_map(model: Any, X: Any, ax: Axes | None = None) -> Axes:
-    """A fitted `ROBPCA`'s outlier map: distance off the principal plane against distance within it.
+    """Plot the outlier map of a robust PCA: orthogonal distances against score distances.
 
+    Parameters
+    ----------
+    model : ROBPCA
+        The fitted model.
+    X : array-like of shape (n_samples, n_features)
+        The samples, one in each row.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
+
+    References
+    ----------
+    .. [1] Hubert, Rousseeuw and Vanden Branden (2005), Technometrics 47, 64-79.
+
+    Examples
+    --------
     >>> from bayesreduce import ROBPCA, datasets
     >>> X, _ = datasets.load("octane")
     >>> plot_outlier_map(ROBPCA(2, random_state=0).fit(X), X).get_ylabel()

@@ -95,15 +95,35 @@ def plot_projection(
     training: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The rows on two axes of a fitted reducer or `BPF`; with one axis in all, the class densities.
+    """Plot the samples on two axes of a model, or the class densities if it has only one axis.
 
-    A `BPF`'s decision regions are shaded. If it has more than two axes no flat picture can show them, and the
-    regions are those of a kernel classifier on the two drawn. Of a large table, about 4,000 rows are drawn,
-    with rare classes thinned least.
+    Of a large table, about 4,000 samples are drawn, and rare classes are subsampled least. Training samples
+    look better separated than new ones would, and the figure says so; `plot_held_out` shows held-out samples.
 
-    Rows that the model was fitted to flatter it, and the figure says so; `plot_held_out` is the evidence. It
-    recognises a `BPF`'s training rows, and a reducer's whole training table. Of others it can only warn,
-    unless ``training`` is True, False, or one of them for each row.
+    Parameters
+    ----------
+    model : estimator
+        A fitted reducer or `BPF`.
+    X : array-like of shape (n_samples, n_features)
+        The samples, one in each row.
+    y : array-like of shape (n_samples,)
+        The class label of each sample.
+    axes : pair of int, default=(0, 1)
+        The two axes to draw, counted from 0.
+    regions : bool, default=True
+        Whether to shade the decision regions of a `BPF`. If it has more than two axes, the regions are those
+        of a kernel classifier on the two that are drawn.
+    training : bool or array-like of bool, default=None
+        Whether the model was fitted to these samples, for all of them or for each. By default the plot
+        recognises the training samples of a `BPF` and the whole training table of a reducer; otherwise it can
+        only warn.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------
@@ -172,10 +192,33 @@ def plot_densities(
     training: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each class's density along one axis: overlaid, or one above another for more than seven classes.
+    """Plot the density of each class along one axis.
 
-    If the model is a `BPF` with this axis only, its decision regions are shaded. ``training`` is as in
-    `plot_projection`.
+    The densities are overlaid, or drawn one above another if there are more than seven classes.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted reducer or `BPF`.
+    X : array-like of shape (n_samples, n_features)
+        The samples, one in each row.
+    y : array-like of shape (n_samples,)
+        The class label of each sample.
+    axis : int, default=0
+        The axis to draw, counted from 0.
+    regions : bool, default=True
+        Whether to shade the decision regions, if the model is a `BPF` with only this axis.
+    training : bool or array-like of bool, default=None
+        Whether the model was fitted to these samples, for all of them or for each. By default the plot
+        recognises the training samples of a `BPF` and the whole training table of a reducer; otherwise it can
+        only warn.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. By default a new figure is created.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that hold the plot.
 
     Examples
     --------

@@ -31,11 +31,28 @@ class LinearReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         self.n_components_ = len(components)
 
     def transform(self, X: Any) -> Array:
-        """The rows' coordinates on the axes, of shape (n_samples, n_components_)."""
+        """Project samples on the fitted axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components_)
+            The scores, ``(X - mean_) @ components_.T``.
+        """
         return project(check_new_rows(self, X), self.mean_, self.components_)
 
     def loadings(self) -> "pd.DataFrame":
-        """``loadings_`` as a table with a named row for each feature and a column for each axis."""
+        """Return ``loadings_`` as a labelled table.
+
+        Returns
+        -------
+        DataFrame of shape (n_features, n_components_)
+            The loadings, with a named row for each feature and a column for each axis.
+        """
         import pandas as pd
 
         check_is_fitted(self)

@@ -15,6 +15,11 @@ class CappedPCA(SupervisedReducer):
     Under that cap every class covariance can have full rank, which the Chernoff criterion, IDA and the
     quadratic classifier need in their textbook forms. The labels serve only to count the classes' rows.
 
+    Parameters
+    ----------
+    variance : float, default=0.99
+        The proportion of the variance that the components should explain, above 0 and at most 1.
+
     Examples
     --------
     >>> from bayesreduce import datasets
@@ -26,6 +31,20 @@ class CappedPCA(SupervisedReducer):
         self.variance = variance
 
     def fit(self, X: Any, y: Any) -> "CappedPCA":
+        """Fit the principal components.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : array-like of shape (n_samples,)
+            The class labels, which are used only to find the size of the smallest class.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if not 0 < self.variance <= 1:
             raise ValueError(f"variance is a share above 0 and at most 1; got {self.variance!r}.")
         data = check_training(self, X, y)

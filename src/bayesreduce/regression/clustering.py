@@ -84,6 +84,10 @@ def smr98(problem: Problem) -> Finding:
     The rule nearly always cuts somewhere, so its flags count only if one of them is far from the fit to the
     main cluster.
 
+    References
+    ----------
+    .. [1] Sebert, Montgomery and Rollier (1998), Computational Statistics and Data Analysis 27, 461-484.
+
     Examples
     --------
     >>> from bayesreduce.datasets import load
@@ -99,9 +103,15 @@ def asm2000(problem: Problem, *, distance: str = "mahalanobis", random_state: Se
 
     Parameters
     ----------
-    distance : {"mahalanobis", "euclidean"}
+    distance : {"mahalanobis", "euclidean"}, default="mahalanobis"
         Squared distances under the covariance of the LTS subset, or plain distances as in ``smr98``.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Adnan, Mohamad and Setan (2001), Proceedings of the Malaysian Science and Technology Congress 2000,
+           VI, 400.
 
     Examples
     --------
@@ -122,9 +132,14 @@ def dataimage(problem: Problem, *, distance: str = "mahalanobis", reorder: bool 
 
     Parameters
     ----------
-    distance : {"mahalanobis", "euclidean"}
-    reorder : bool
+    distance : {"mahalanobis", "euclidean"}, default="mahalanobis"
+        The distance between two rows.
+    reorder : bool, default=True
         Order the rows by complete linkage, so that groups form blocks.
+
+    References
+    ----------
+    .. [1] Marchette and Solka (2003), Computational Statistics and Data Analysis 43, 541-552.
 
     Examples
     --------

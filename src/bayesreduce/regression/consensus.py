@@ -71,20 +71,30 @@ def ransac(
 
     Parameters
     ----------
-    t : float, optional
+    t : float, default=None
         The greatest distance of an inlier, in the units of the data. By default three residual scales,
-        measured vertically. They come from the samples of least median residual, refitted, which are then
-        the candidates. Candidates are ranked by their consensus within half of that, since a band so wide
-        can be tilted to take in leverage points.
-    w : float
-        The share of inliers that is assumed.
-    m, d, k : int, optional
-        Rows in a sample (p), the least consensus (n w) and the number of rounds. By default k is 500, or
-        with a given ``t`` follows from ``confidence``, within 500 to 20,000.
-    confidence : float
-    distance : {"perpendicular", "vertical"}
+        measured vertically. They come from the samples of least median residual, refitted, which are then the
+        candidates. Candidates are ranked by their consensus within half of that, since a band so wide can be
+        tilted to take in leverage points.
+    w : float, default=0.5
+        The assumed proportion of inliers.
+    m : int, default=None
+        The number of rows in each random sample. The default is p, the number of coefficients.
+    d : int, default=None
+        The smallest acceptable consensus set. The default is ``n * w``.
+    k : int, default=None
+        The number of random samples. The default is 500; if ``t`` is given, it follows from ``confidence``,
+        and lies between 500 and 20,000.
+    confidence : float, default=0.99
+        The desired probability that at least one random sample holds only inliers.
+    distance : {"perpendicular", "vertical"}, default="perpendicular"
         How a given ``t`` is measured. The perpendicular distance depends on the columns' units.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Fischler and Bolles (1981), Communications of the ACM 24, 381-395.
 
     Examples
     --------

@@ -160,9 +160,14 @@ def deepestregression(problem: Problem, *, max_steps: int = 1000, random_state: 
 
     Parameters
     ----------
-    max_steps : int
-        The most tilts that MEDSWEEP makes.
-    random_state : int, Generator or None
+    max_steps : int, default=1000
+        The maximum number of steps in which the MEDSWEEP algorithm tilts the fit.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Van Aelst, Rousseeuw, Hubert and Struyf (2002), Journal of Multivariate Analysis 81, 138-166.
 
     Examples
     --------

@@ -26,16 +26,20 @@ _SHOWN_ROWS = 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Detection(Flags):
-    """Which methods flag which rows.
+    """The outliers that several methods found in one data set, as returned by `detect`.
 
-    Attributes
+    Parameters
     ----------
     results : dict of str to OutlierResult
+        The result of each method that ran, by its name.
     failures : dict of str to str
         The methods that could not run, with the reason. They have no vote.
     votes : ndarray of int, shape (n,)
+        The number of methods that flag each row.
     is_outlier : ndarray of bool, shape (n,)
         Flagged by more than half of the methods that ran. See also ``outliers`` and ``outlier_labels``.
+    table : Variables
+        The numeric data that were analysed.
     """
 
     results: dict[str, OutlierResult]
@@ -45,14 +49,26 @@ class Detection(Flags):
     table: Variables
 
     def to_frame(self) -> Any:
-        """One row for each of the data's, under its label: each method's flag, the votes and the verdict."""
+        """Tabulate the flags of every method.
+
+        Returns
+        -------
+        DataFrame
+            Each method's flag, the number of votes and the majority decision, under the data's row labels.
+        """
         import pandas as pd
 
         flags = {name: result.is_outlier for name, result in self.results.items()}
         return pd.DataFrame({**flags, "votes": self.votes, "outlier": self.is_outlier}, self.table.labels)
 
     def summary(self) -> str:
-        """The verdict, the rows with the most votes, and any failures, as text."""
+        """Summarise the detection as text.
+
+        Returns
+        -------
+        str
+            The majority decision, the rows with the most votes, and any methods that failed.
+        """
         lines = [self._headline(f"Majority of {len(self.results)}")]
         if any(result.scale == 0 for result in self.results.values()):
             lines.append("Most rows lie exactly on one fit, so any row off it counts as an outlier.")
@@ -81,12 +97,25 @@ def detect(
 
     Parameters
     ----------
-    X, y, data, intercept
-        As for any one method. Without a response, outliers are sought among the columns of X.
-    methods : names, or a mapping from names to their options, optional
+    X : array-like, DataFrame or str
+        The regressors, a DataFrame that also holds the response, or a formula such as ``"y ~ a + b"``.
+    y : array-like or str, default=None
+        The response, or the name of its column in X. Without a response, outliers are sought among the
+        columns of X.
+    data : DataFrame, default=None
+        The table that a formula refers to.
+    intercept : bool, default=True
+        Whether to add an intercept.
+    methods : names, or a mapping from names to their options, default=None
         By default ``lts``, ``lms``, ``hs93`` from the LTS subset, ``bacon`` from the medians, and ``bch``.
         Without a response, ``mcd``, ``mve`` and ``hadi1994``.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    Returns
+    -------
+    Detection
+        Each method's result, and their majority vote.
 
     Examples
     --------

@@ -18,8 +18,12 @@ def ks89(problem: Problem, *, alpha: float = 0.05) -> Finding:
 
     Parameters
     ----------
-    alpha : float
+    alpha : float, default=0.05
         The two-sided level for each row, with no allowance for their number.
+
+    References
+    ----------
+    .. [1] Kianifard and Swallow (1989), Biometrics, 571-585.
 
     Examples
     --------
@@ -63,10 +67,14 @@ def py95(problem: Problem, *, alpha: float = 0.05, ratio: float = 2.5) -> Findin
 
     Parameters
     ----------
-    alpha : float
+    alpha : float, default=0.05
         The level of the Bonferroni test.
-    ratio : float
+    ratio : float, default=2.5
         The jump between sorted coordinates that marks off a suspect set.
+
+    References
+    ----------
+    .. [1] Peña and Yohai (1995), Journal of the Royal Statistical Society B 57, 145-156.
 
     Examples
     --------
@@ -100,7 +108,12 @@ def imon2005(problem: Problem, *, random_state: Seed = None) -> Finding:
 
     Parameters
     ----------
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Imon (2005), Journal of Applied Statistics 32, 929-946.
 
     Examples
     --------

@@ -17,12 +17,14 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    method : str
+    method : str, default="lts"
         A name in ``METHODS``. A method that only flags rows gives least squares on the others.
-    options : dict, optional
+    options : dict, default=None
         That method's keyword arguments.
-    fit_intercept : bool
-    random_state : int, RandomState, Generator or None
+    fit_intercept : bool, default=True
+        Whether to fit an intercept.
+    random_state : int, RandomState, Generator or None, default=None
+        The seed of a method that draws random numbers.
 
     Attributes
     ----------
@@ -53,6 +55,20 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the linear model and flag the outliers among the training samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : array-like of shape (n_samples,)
+            The response.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         run = configured(self.method, self.options, self.random_state)
         X, y = check_fit_input(self, X, y, y_numeric=True, ensure_min_samples=3)
         X = X.astype(np.float64, copy=False)
@@ -66,9 +82,36 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the response.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions, ``X @ coef_ + intercept_``.
+        """
         return check_new_rows(self, X) @ self.coef_ + self.intercept_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The coefficient of determination of the predictions."""
+        """Compute the coefficient of determination of the predictions.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+        y : array-like of shape (n_samples,)
+            The true response.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample.
+
+        Returns
+        -------
+        float
+            The coefficient of determination, which is 1 for perfect predictions.
+        """
         check_same_index(X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)

@@ -76,13 +76,17 @@ def hs93(problem: Problem, *, alpha: float = 0.05, start: Any = "ols", random_st
 
     Parameters
     ----------
-    alpha : float
+    alpha : float, default=0.05
         The nominal chance of flagging anything in a clean sample.
-    start : "ols", "lts" or row positions
+    start : "ols", "lts" or row positions, default="ols"
         The paper grows the basic subset from the rows that least squares fits best, which a group of leverage
         points can mislead. ``"lts"`` takes the LTS subset instead.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
         Used by ``start="lts"`` only.
+
+    References
+    ----------
+    .. [1] Hadi and Simonoff (1993), Journal of the American Statistical Association 88, 1264-1272.
 
     Examples
     --------
@@ -110,12 +114,17 @@ def bacon(
 
     Parameters
     ----------
-    m : int, optional
+    m : int, default=None
         The size of the first subset of both stages; by default four rows a column, within n / 20 to n / 2.
         Fewer of the central rows of a long table are too close together to show the slopes.
-    alpha : float
-    start : {"mahalanobis", "median"}
+    alpha : float, default=0.05
+        The significance level of the cutoffs.
+    start : {"mahalanobis", "median"}, default="mahalanobis"
         Rank rows first by classical distance, or by the more robust distance from the medians.
+
+    References
+    ----------
+    .. [1] Billor, Hadi and Velleman (2000), Computational Statistics and Data Analysis 34, 279-298.
 
     Examples
     --------
@@ -179,14 +188,20 @@ def atkinson94(
 
     Parameters
     ----------
-    crit : float
+    crit : float, default=3.0
         The cut-off for adjusted residuals over sigma.
-    confirm : bool
-        Three sigmas are only two error standard deviations, and fewer in small samples. So by default a row
-        must also stand out by the rule of the methods that only fit. False gives the paper's flags.
-    n_starts : int, optional
+    confirm : bool, default=True
+        Three sigmas are only two standard deviations of the errors, and fewer in small samples. By default, a
+        flagged row must therefore also lie more than three robust scales from the centre of the residuals.
+        False gives the paper's flags.
+    n_starts : int, default=None
         By default min(500 p, 3000). Where that is costly, fewer are run: the best by their first sigma.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Atkinson (1994), Journal of the American Statistical Association 89, 1329-1339.
 
     Examples
     --------

@@ -125,8 +125,12 @@ def hadi1992(problem: Problem, *, alpha: float = 0.025) -> Finding:
 
     Parameters
     ----------
-    alpha : float
+    alpha : float, default=0.025
         The tail probability of the cut-off, for each row.
+
+    References
+    ----------
+    .. [1] Hadi (1992), Journal of the Royal Statistical Society B 54, 761-771.
 
     Examples
     --------
@@ -143,12 +147,18 @@ def hadi1992(problem: Problem, *, alpha: float = 0.025) -> Finding:
 
 @multivariate_method
 def hadi1994(problem: Problem, *, alpha: float = 0.05) -> Finding:
-    """Hadi's (1994) outliers among the regressors: a subset grows until it meets a gap. y is optional.
+    """Hadi's (1994) forward search for outliers among the regressors. y is optional.
+
+    A clean subset grows until the distance of the next row exceeds the cutoff.
 
     Parameters
     ----------
-    alpha : float
+    alpha : float, default=0.05
         The chance of flagging anything in a clean normal sample.
+
+    References
+    ----------
+    .. [1] Hadi (1994), Journal of the Royal Statistical Society B 56, 393-396.
 
     Examples
     --------

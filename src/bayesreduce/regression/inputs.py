@@ -33,8 +33,22 @@ def variables_of(X: Any, y: Any, data: Any, intercept: bool) -> Variables:
 
 
 def formula_columns(formula: str, data: Any) -> list[str]:
-    """The columns of ``data`` that a formula uses.
+    """List the columns that a formula uses.
 
+    Parameters
+    ----------
+    formula : str
+        A formula such as ``"y ~ a + b"``.
+    data : DataFrame
+        The table that the formula refers to.
+
+    Returns
+    -------
+    list of str
+        The names of those columns of ``data``.
+
+    Examples
+    --------
     >>> formula_columns("log(y) ~ a", {"a": [1], "b": [2], "y": [3]})
     ['a', 'y']
     """

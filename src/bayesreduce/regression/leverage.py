@@ -49,10 +49,16 @@ def mcd(
 
     Parameters
     ----------
-    support_fraction : float, optional
-    alpha : float, optional
-        The tail probability of a chi-square cut-off. By default the estimator's own cut-off is used.
-    random_state : int, Generator or None
+    support_fraction : float, default=None
+        The approximate proportion of samples in the subset, from 0.5 (the default) to 1.
+    alpha : float, default=None
+        The tail probability of a chi-square cutoff. By default the scatter estimator's own cutoff is used.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Rousseeuw and Van Driessen (1999), Technometrics 41, 212-223.
 
     Examples
     --------
@@ -75,6 +81,19 @@ def mve(
 
     y is optional, and the options are those of ``mcd``. See :class:`bayesreduce.MVE`.
 
+    Parameters
+    ----------
+    support_fraction : float, default=None
+        The approximate proportion of samples in the subset, from 0.5 (the default) to 1.
+    alpha : float, default=None
+        The tail probability of a chi-square cutoff. By default the scatter estimator's own cutoff is used.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Van Aelst and Rousseeuw (2009), WIREs Computational Statistics 1, 71-82.
+
     Examples
     --------
     >>> from bayesreduce.datasets import load
@@ -95,10 +114,16 @@ def mveltsplot(
 
     Parameters
     ----------
-    scatter : {"mve", "mcd"}
-    alpha : float, optional
-        As in ``mve``.
-    random_state : int, Generator or None
+    scatter : {"mve", "mcd"}, default="mve"
+        The estimator that gives the robust distances of the regressors.
+    alpha : float, default=None
+        The tail probability of a chi-square cutoff. By default the scatter estimator's own cutoff is used.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Van Aelst and Rousseeuw (2009), WIREs Computational Statistics 1, 71-82.
 
     Examples
     --------

@@ -73,11 +73,17 @@ def lms(
 
     Parameters
     ----------
-    h : int, optional
-        By default (n + 1) // 2, and at least p + 1.
-    n_starts : int, optional
+    h : int, default=None
+        The rank of the squared residual that is minimised. The default is ``(n + 1) // 2``, and at least ``p
+        + 1``.
+    n_starts : int, default=None
         Fits through p rows to try: by default all where that is cheap, and otherwise 3,000 to 30,000.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Rousseeuw (1984), Journal of the American Statistical Association 79, 871-880.
 
     Examples
     --------
@@ -122,12 +128,18 @@ def lta(problem: Problem, *, h: int | None = None, exact: bool = False, random_s
 
     Parameters
     ----------
-    h : int, optional
-        By default (n + p + 1) // 2.
-    exact : bool
-        Try every fit through p rows, one of which is the optimum; refused beyond 2,000,000 fits. This is
-        done anyway where it is cheap. Otherwise 3,000 p random ones are tried and the best are concentrated.
-    random_state : int, Generator or None
+    h : int, default=None
+        The number of samples that the trimmed criterion covers. The default is ``(n + p + 1) // 2``, which
+        gives the highest breakdown point.
+    exact : bool, default=False
+        Try every fit through p rows, one of which is the optimum; refused beyond 2,000,000 fits. This is done
+        anyway where it is cheap. Otherwise 3,000 p random ones are tried and the best are concentrated.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Hawkins and Olive (1999), Computational Statistics and Data Analysis 32, 119-134.
 
     Examples
     --------

@@ -19,9 +19,20 @@ from bayesreduce.regression.subsets import clean_fit
 Method = Callable[..., OutlierResult]
 
 _HEADING = "Parameters\n----------\n"
-_SHARED_PARAMETERS = """X, y, data, intercept
-    Arrays ``X`` and ``y``; a DataFrame and the name of its response column; or a formula with ``data=``.
-    An intercept is added unless ``intercept=False``. The result is an :class:`OutlierResult`.
+_SHARED_PARAMETERS = """X : array-like, DataFrame or str
+    The regressors, a DataFrame that also holds the response, or a formula such as ``"y ~ a + b"``.
+y : array-like or str, default=None
+    The response, or the name of its column in X.
+data : DataFrame, default=None
+    The table that a formula refers to.
+intercept : bool, default=True
+    Whether to add an intercept.
+"""
+_RETURNS = """Returns
+-------
+OutlierResult
+    The flagged rows, the score of every row and, if there is a response, the fit.
+
 """
 
 
@@ -57,10 +68,15 @@ def method(algorithm: Callable[..., Finding], needs_response: bool = True) -> Me
     own = list(inspect.signature(algorithm).parameters.values())[1:]
     function: Any = wraps(algorithm)(public)
     function.__signature__ = inspect.Signature(shared + own, return_annotation=OutlierResult)
-    text = inspect.cleandoc(algorithm.__doc__ or "")
-    text = text if _HEADING in text else text.replace("Examples\n", f"{_HEADING}\nExamples\n")
-    function.__doc__ = text.replace(_HEADING, _HEADING + _SHARED_PARAMETERS)
+    function.__doc__ = _public_docstring(inspect.cleandoc(algorithm.__doc__ or ""))
     return function
+
+
+def _public_docstring(text: str) -> str:
+    """Add the parameters and the return value that all methods share to an algorithm's docstring."""
+    following = "References\n" if "References\n" in text else "Examples\n"
+    missing = _RETURNS if _HEADING in text else f"{_HEADING}\n{_RETURNS}"
+    return text.replace(following, missing + following).replace(_HEADING, _HEADING + _SHARED_PARAMETERS)
 
 
 def multivariate_method(algorithm: Callable[..., Finding]) -> Method:

@@ -92,7 +92,7 @@ def quantileregression(problem: Problem, *, tau: float = 0.5) -> Finding:
 
     Parameters
     ----------
-    tau : float
+    tau : float, default=0.5
         The quantile, between 0 and 1.
 
     Examples

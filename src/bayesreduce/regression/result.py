@@ -32,25 +32,34 @@ class Flags:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OutlierResult(Flags):
-    """What a method found. A clean sample has no ``outliers``; a method that fails raises instead.
+    """The outliers and the fit that one method found.
 
-    Attributes
+    A clean sample has no ``outliers``. A method that fails raises an error instead of returning a result.
+
+    Parameters
     ----------
     method : str
+        The name of the method.
     is_outlier : ndarray of bool, shape (n,)
         ``scores > cutoff``. ``outliers`` gives the positions and ``outlier_labels`` the index labels.
     scores : ndarray of shape (n,)
         Larger is more suspicious. ``rule`` says in words what they measure.
     cutoff : float
+        The score above which a row is flagged.
     rule : str
-    coef, intercept, residuals
-        The fit, with ``residuals = y - X @ coef - intercept``. All are None if no response was given.
+        What the scores measure, in words.
+    coef : ndarray of shape (n_features,) or None
+        The regression coefficients, or None if no response was given.
+    intercept : float or None
+        The intercept, or None if no response was given.
+    residuals : ndarray of shape (n,) or None
+        ``y - X @ coef - intercept``, or None if no response was given.
     objective : float or None
         The value that the method minimised, in the units of the data.
     scale : float or None
         The residual scale behind the scores, where there is one.
     details : dict
-        What only this method has. Each entry is also an attribute.
+        The results that are specific to this method. Each entry is also an attribute.
     table : Variables
         The numbers that were analysed.
 
@@ -91,14 +100,26 @@ class OutlierResult(Flags):
         return self.table.names
 
     def to_frame(self) -> Any:
-        """Every row's residual, score and flag, under the data's own row labels."""
+        """Tabulate the result row by row.
+
+        Returns
+        -------
+        DataFrame
+            The residual, score and flag of every row, under the data's row labels.
+        """
         import pandas as pd
 
         fit = {} if self.residuals is None else {"residual": self.residuals}
         return pd.DataFrame({**fit, "score": self.scores, "outlier": self.is_outlier}, self.table.labels)
 
     def summary(self) -> str:
-        """The flagged rows, the rule and the fit, as text."""
+        """Summarise the result as text.
+
+        Returns
+        -------
+        str
+            The flagged rows, the rule that flagged them, and the fit.
+        """
         lines = [self._headline(self.method), f"Rule: {self.rule} > {self.cutoff:.4g}"]
         if self.coef is not None:
             terms = [("Intercept", self.intercept)] if self.table.intercept else []

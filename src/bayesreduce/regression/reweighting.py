@@ -38,7 +38,12 @@ def cm97(problem: Problem, *, max_rounds: int = 1000) -> Finding:
 
     Parameters
     ----------
-    max_rounds : int
+    max_rounds : int, default=1000
+        The maximum number of reweighting iterations.
+
+    References
+    ----------
+    .. [1] Chatterjee and Mächler (1997), Communications in Statistics: Theory and Methods 26, 1381-1394.
 
     Examples
     --------
@@ -61,9 +66,15 @@ def bch(problem: Problem, *, alpha: float = 0.05, max_rounds: int = 1000) -> Fin
 
     Parameters
     ----------
-    alpha : float
+    alpha : float, default=0.05
         The level of ``hadi1994``, which supplies the distances.
-    max_rounds : int
+    max_rounds : int, default=1000
+        The maximum number of reweighting iterations.
+
+    References
+    ----------
+    .. [1] Billor, Chatterjee and Hadi (2006), American Journal of Mathematical and Management Sciences 26,
+           229-252.
 
     Examples
     --------
@@ -95,12 +106,17 @@ def ccf(
 
     Parameters
     ----------
-    multiplier : float
+    multiplier : float, default=3.0
         Without ``clip``, that is this multiple of the mean squared residual of least squares. Such a clip
         cuts into any sample, so the clipped rows are flagged only if one of them is far from the fit.
-    clip : float, optional
-        In the squared units of y.
-    max_rounds : int
+    clip : float, default=None
+        The value at which the squared residuals are clipped, in the squared units of y.
+    max_rounds : int, default=100
+        The maximum number of reweighting iterations.
+
+    References
+    ----------
+    .. [1] Barratt, Angeris and Boyd (2020), Optimization Letters 14, 2443-2459.
 
     Examples
     --------

@@ -27,6 +27,10 @@ def _concentrated(problem: Problem, keys: Array) -> Finding:
 def satman2013(problem: Problem) -> Finding:
     """Satman (2013): concentration steps from a fit weighted by distances under the comedian matrix.
 
+    References
+    ----------
+    .. [1] Satman (2013), International Journal of Statistics and Probability 2(3), 101.
+
     Examples
     --------
     >>> from bayesreduce.datasets import load
@@ -65,6 +69,10 @@ def satman2015(problem: Problem) -> Finding:
     """Satman (2015): concentration steps from the rows around the middle of a non-dominated sorting.
 
     The start ignores y, so the method fails when the outliers are central in X. At most 50,000 rows.
+
+    References
+    ----------
+    .. [1] Satman (2015), International Journal of Advanced Statistics and Probability 3(1), 53.
 
     Examples
     --------

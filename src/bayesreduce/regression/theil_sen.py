@@ -69,11 +69,16 @@ def theilsen(
 
     Parameters
     ----------
-    m : int, optional
+    m : int, default=None
         Rows in a subset, from p (the default, and the most robust) to n.
-    n_subsets : int, optional
+    n_subsets : int, default=None
         By default all subsets if there are at most 200,000, and otherwise 10,000 random ones.
-    random_state : int, Generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Dang, Peng, Wang and Zhang (2008), "Theil-Sen estimators in a multiple linear regression model".
 
     Examples
     --------

@@ -155,14 +155,21 @@ def lts(
 
     Parameters
     ----------
-    h : int, optional
-        By default (n + p + 1) // 2, which resists the most outliers.
-    support_fraction : float, optional
-        Instead of h: about this share of the rows, from 0.5 to 1.
-    reweight : bool
+    h : int, default=None
+        The number of samples that the trimmed criterion covers. The default is ``(n + p + 1) // 2``, which
+        gives the highest breakdown point.
+    support_fraction : float, default=None
+        The approximate proportion of samples to cover, from 0.5 to 1. It is an alternative to ``h``.
+    reweight : bool, default=True
         With False, ``coef``, ``scale`` and the flags are those of the raw fit.
-    n_starts : int
-    random_state : int, Generator or None
+    n_starts : int, default=500
+        The number of random starting subsets.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Rousseeuw and Van Driessen (2000), in Data Analysis, Springer, 335-346.
 
     Examples
     --------
@@ -246,10 +253,19 @@ def galts(
 
     Parameters
     ----------
-    h : int, optional
-        By default (n + p + 1) // 2.
-    population, generations : int
-    random_state : int, Generator or None
+    h : int, default=None
+        The number of samples that the trimmed criterion covers. The default is ``(n + p + 1) // 2``, which
+        gives the highest breakdown point.
+    population : int, default=30
+        The number of candidate fits in each generation.
+    generations : int, default=100
+        The number of generations.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Satman (2012), Communications in Statistics: Simulation and Computation 41, 644-652.
 
     Examples
     --------

@@ -91,7 +91,20 @@ class RobustScatter(BaseEstimator, ABC):
         """The raw and the final estimate."""
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        """Estimate from the rows of ``X``; ``y`` is ignored."""
+        """Estimate the robust location and scatter.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : None, default=None
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.fit_quietly(X).warn_of_doubts()
         return self
 
@@ -111,7 +124,18 @@ class RobustScatter(BaseEstimator, ABC):
             )
 
     def fit_quietly(self, X: ArrayLike) -> Self:
-        """`fit` without its warnings, for a caller that reads ``exact_fit_`` itself."""
+        """Fit without issuing warnings, for a caller that checks ``exact_fit_`` itself.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         rows = np.asarray(check_fit_input(self, X, ensure_min_samples=2), dtype=np.float64)
         if not (isinstance(self.cutoff, str) and self.cutoff in ("calibrated", "chi2")):
             check_between(self.cutoff, "cutoff, unless 'calibrated' or 'chi2',", 0)
@@ -172,19 +196,63 @@ class RobustScatter(BaseEstimator, ABC):
         return self._ellipsoid().normals()
 
     def solve(self, vectors: ArrayLike) -> Array:
-        """``vectors @ inverse(covariance_)`` for one vector or for rows, without a p x p matrix."""
+        """Multiply vectors by the inverse of the scatter matrix, without forming that inverse.
+
+        Parameters
+        ----------
+        vectors : array-like of shape (n_features,) or (n_vectors, n_features)
+            One vector, or one in each row. They are not centred.
+
+        Returns
+        -------
+        ndarray
+            ``vectors @ inverse(covariance_)``.
+        """
         return self._ellipsoid().solve(np.asarray(vectors, dtype=np.float64))
 
     def whiten(self, vectors: ArrayLike) -> Array:
-        """One vector or rows, not centred, under a linear map that makes the scatter the identity."""
+        """Apply a linear map that turns the scatter matrix into the identity.
+
+        Parameters
+        ----------
+        vectors : array-like of shape (n_features,) or (n_vectors, n_features)
+            One vector, or one in each row. They are not centred.
+
+        Returns
+        -------
+        ndarray
+            The whitened vectors.
+        """
         return self._ellipsoid().whiten(np.asarray(vectors, dtype=np.float64))
 
     def mahalanobis(self, X: ArrayLike) -> Array:
-        """Squared robust distances; infinite for rows off an exact fit."""
+        """Compute the squared robust Mahalanobis distances.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The squared distances. After an exact fit, they are infinite for samples outside its subspace.
+        """
         return self._ellipsoid().distances(check_new_rows(self, X))
 
     def score_samples(self, X: ArrayLike) -> Array:
-        """Minus the squared distances."""
+        """Score each sample, so that lower values are more outlying.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The negative squared robust distances.
+        """
         return -self.mahalanobis(X)
 
     @property
@@ -192,13 +260,48 @@ class RobustScatter(BaseEstimator, ABC):
         return -self.cutoff_
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """``cutoff_`` minus the squared distances: negative for an outlier."""
+        """Compute how far each sample is inside the outlier cutoff.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            ``cutoff_`` minus the squared robust distance, which is negative for an outlier.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: ArrayLike) -> Array:
-        """-1 for an outlier, 1 for any other row."""
+        """Flag the samples whose squared robust distance exceeds the cutoff.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The label -1 for an outlier and 1 for an inlier.
+        """
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def fit_predict(self, X: ArrayLike, y: Any = None) -> Array:
-        """Fit, and `predict` the training rows."""
+        """Fit the estimator and flag the outliers among the training samples.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : None, default=None
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The label -1 for an outlier and 1 for an inlier.
+        """
         return self.fit(X).predict(X)

@@ -30,21 +30,32 @@ class MCD(BestSubset):
 
     Parameters
     ----------
-    support_fraction : float or None
-        R's ``alpha``, from 0.5 (the default: ``h = (n + p + 1) // 2``, which resists the most outliers) to 1
-        (h = n).
-    starts : "random", "deterministic" or mask of rows, default "random"
+    support_fraction : float, default=None
+        The approximate proportion of samples in the subset, from 0.5 to 1, which is ``alpha`` in R. The
+        default of 0.5 gives ``h = (n + p + 1) // 2`` and the highest breakdown point.
+    starts : "random", "deterministic" or mask of rows, default="random"
         FAST-MCD, or the six starts of DetMCD, which draw no random numbers but may stop at a higher
         determinant. Rows that are believed to be regular give FAST-MCD one more start.
-    n_starts : int, default 500
-    cutoff : "calibrated", "chi2" or float, default "calibrated"
-        See `RobustScatter`, which also lists the shared attributes and methods.
-    random_state : int, generator or None
+    n_starts : int, default=500
+        The number of random starting subsets of FAST-MCD.
+    cutoff : {"calibrated", "chi2"} or float, default="calibrated"
+        How the cutoff on the squared distances is set. See `RobustScatter`, which also lists the shared
+        attributes and methods.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
 
     Attributes
     ----------
-    h_ : the size of the best subset, ``raw_support_``.
-    objective_ : the log determinant of its plain covariance (divisor h - 1).
+    h_ : int
+        The size of the best subset, ``raw_support_``.
+    objective_ : float
+        The log determinant of that subset's sample covariance, with the divisor h - 1.
+
+    References
+    ----------
+    .. [1] Rousseeuw and Van Driessen (1999), Technometrics 41, 212-223.
+    .. [2] Hubert, Rousseeuw and Verdonck (2012), Journal of Computational and Graphical Statistics 21,
+           618-637.
 
     Examples
     --------

@@ -62,24 +62,34 @@ class MRCD(RobustScatter):
 
     Parameters
     ----------
-    support_fraction : float, default 0.75
+    support_fraction : float, default=0.75
         From 0.5 to 1; the subset has ``ceil(support_fraction * n)`` rows, and resists as many outliers as it
         omits.
-    target : "identity", "equicorrelation" or float, default "identity"
+    target : "identity", "equicorrelation" or float, default="identity"
         A number is the constant c of the target ``(1 - c) I + c 11'``, above ``-1 / (p - 1)`` and below 1.
         "equicorrelation" estimates it by the columns' mean robust correlation.
-    rho : float or None
+    rho : float, default=None
         The target's weight, above 0 and at most 1. By default the least that meets ``max_condition``.
-    max_condition : float, default 50
+    max_condition : float, default=50.0
         The largest condition number of the standardised scatter, relative to the target.
-    cutoff : "calibrated", "chi2" or float, default "calibrated"
-        See `RobustScatter`, which also lists the shared attributes and methods.
+    cutoff : {"calibrated", "chi2"} or float, default="calibrated"
+        How the cutoff on the squared distances is set. See `RobustScatter`, which also lists the shared
+        attributes and methods.
 
     Attributes
     ----------
-    h_, rho_ : the subset's size and the target's weight.
-    target_correlation_ : the target's constant.
-    objective_ : the log determinant of ``raw_covariance_``.
+    h_ : int
+        The size of the subset.
+    rho_ : float
+        The weight of the target.
+    target_correlation_ : float
+        The constant c of the target.
+    objective_ : float
+        The log determinant of ``raw_covariance_``.
+
+    References
+    ----------
+    .. [1] Boudt, Rousseeuw, Vanduffel and Verdonck (2020), Statistics and Computing 30, 113-128.
 
     Examples
     --------
@@ -141,7 +151,13 @@ class MRCD(RobustScatter):
         return self.raw_ellipsoid_.correlation
 
     def left_out_distances(self) -> Array:
-        """``dist_``, with each row of the support measured as if the scatter did not rest on it."""
+        """Compute the leave-one-out squared distances of the training samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            ``dist_``, with each sample of the support measured as if it had been left out of the scatter.
+        """
         factor = consistency_factor(self.n_features_in_, self.h_ / len(self.dist_))
         return deleted_distances(self.dist_, self.support_, (1 - self.rho_) * factor)
 

@@ -25,18 +25,28 @@ class MVE(BestSubset):
 
     Parameters
     ----------
-    support_fraction : float or None
-        As for `MCD`.
-    n_starts : int, default 500
-        Random starts; a table of up to 300 cells gets up to eight times as many.
-    cutoff : "calibrated", "chi2" or float, default "calibrated"
-        See `RobustScatter`, which also lists the shared attributes and methods.
-    random_state : int, generator or None
+    support_fraction : float, default=None
+        The approximate proportion of samples in the subset, from 0.5 to 1, which is ``alpha`` in R. The
+        default of 0.5 gives ``h = (n + p + 1) // 2`` and the highest breakdown point.
+    n_starts : int, default=500
+        The number of random starting subsets. A table of up to 300 entries gets up to eight times as many.
+    cutoff : {"calibrated", "chi2"} or float, default="calibrated"
+        How the cutoff on the squared distances is set. See `RobustScatter`, which also lists the shared
+        attributes and methods.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
 
     Attributes
     ----------
-    h_ : the size of the best subset, ``raw_support_``.
-    objective_ : ``log det(C) / 2 + p * log(h-th least squared distance) / 2`` for that subset's covariance C.
+    h_ : int
+        The size of the best subset, ``raw_support_``.
+    objective_ : float
+        ``log det(C) / 2 + p * log(h-th least squared distance) / 2``, where C is that subset's covariance.
+
+    References
+    ----------
+    .. [1] Rousseeuw (1985).
+    .. [2] Van Aelst and Rousseeuw (2009), WIREs Computational Statistics 1, 71-82.
 
     Examples
     --------

@@ -37,14 +37,21 @@ class OGK(RobustScatter):
 
     Parameters
     ----------
-    support_fraction : float or None
-        The share of clean normal rows that reweighting keeps; 0.9 by default (R's ``beta``).
-    n_passes : int, default 2
-    consistent : bool, default True
+    support_fraction : float, default=None
+        The proportion of clean Gaussian samples that reweighting keeps, which is ``beta`` in R. The default
+        is 0.9.
+    n_passes : int, default=2
+        The number of orthogonalisation steps.
+    consistent : bool, default=True
         Scale the final covariance to be consistent at the normal. False gives R's ``CovOgk``, which is too
         small.
-    cutoff : "calibrated", "chi2" or float, default "calibrated"
-        See `RobustScatter`, which also lists the shared attributes and methods.
+    cutoff : {"calibrated", "chi2"} or float, default="calibrated"
+        How the cutoff on the squared distances is set. See `RobustScatter`, which also lists the shared
+        attributes and methods.
+
+    References
+    ----------
+    .. [1] Maronna and Zamar (2002).
 
     Examples
     --------

@@ -102,22 +102,32 @@ class RegularizedMCD(RobustScatter):
 
     Parameters
     ----------
-    support_fraction : float, default 0.75
+    support_fraction : float, default=0.75
         From 0.5 to 1; the subset has ``floor(support_fraction * n)`` rows.
-    alpha : float, default 0.5
+    alpha : float, default=0.5
         The penalty's weight. It shrinks correlations at any n, so lower it for outliers that only break a
         correlation.
-    penalty : "auto", "l1" or "l2", default "auto"
+    penalty : "auto", "l1" or "l2", default="auto"
         The sum of absolute entries (the graphical lasso; at most 5,000 columns), or of squared entries (a
         closed form with no p x p matrix). "auto" is "l1" up to 250 columns and "l2" beyond.
-    cutoff : "calibrated", "chi2" or float, default "calibrated"
-        See `RobustScatter`, which also lists the shared attributes and methods.
+    cutoff : {"calibrated", "chi2"} or float, default="calibrated"
+        How the cutoff on the squared distances is set. See `RobustScatter`, which also lists the shared
+        attributes and methods.
 
     Attributes
     ----------
-    h_, penalty_ : the subset's size and the penalty used.
-    objective_ : minus the criterion above.
-    correction_ : the ratio of the final scatter to the raw one.
+    h_ : int
+        The size of the subset.
+    penalty_ : str
+        The penalty that was used.
+    objective_ : float
+        The negative of the criterion above.
+    correction_ : float
+        The ratio of the final scatter to the raw one.
+
+    References
+    ----------
+    .. [1] Gschwandtner and Filzmoser (2013), "Outlier detection in high dimension using regularization".
 
     Examples
     --------

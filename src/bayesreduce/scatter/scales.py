@@ -156,8 +156,20 @@ def _by_column(statistic: SortedScale, x: ArrayLike) -> Any:
 
 
 def mad(x: ArrayLike) -> Any:
-    """The median absolute deviation times 1.4826, of a vector or of each column.
+    """Compute the median absolute deviation, times 1.4826 for consistency at the normal distribution.
 
+    Parameters
+    ----------
+    x : array-like of shape (n_samples,) or (n_samples, n_features)
+        A vector, or a matrix whose columns are treated separately.
+
+    Returns
+    -------
+    float or ndarray of shape (n_features,)
+        The scale of the vector, or of each column.
+
+    Examples
+    --------
     >>> print(round(mad([1, 2, 4, 7, 20]), 4))
     4.4478
     """
@@ -165,10 +177,26 @@ def mad(x: ArrayLike) -> Any:
 
 
 def qn(x: ArrayLike) -> Any:
-    """Rousseeuw and Croux's Qn with its small-sample factor, of a vector or of each column.
+    """Compute the Qn estimator of scale, with its small-sample correction.
 
     It is 0 when about half of the values are tied; `location_and_scale` never is.
 
+    Parameters
+    ----------
+    x : array-like of shape (n_samples,) or (n_samples, n_features)
+        A vector, or a matrix whose columns are treated separately.
+
+    Returns
+    -------
+    float or ndarray of shape (n_features,)
+        The scale of the vector, or of each column.
+
+    References
+    ----------
+    .. [1] Rousseeuw and Croux (1993).
+
+    Examples
+    --------
     >>> print(round(qn([1, 2, 4, 7, 20]), 4))
     5.6189
     """
@@ -176,8 +204,26 @@ def qn(x: ArrayLike) -> Any:
 
 
 def tau(x: ArrayLike) -> tuple[Any, Any]:
-    """Maronna and Zamar's tau location and scale (c1 = 4.5, c2 = 3), of a vector or of each column.
+    """Compute the tau estimators of location and scale, with the constants c1 = 4.5 and c2 = 3.
 
+    Parameters
+    ----------
+    x : array-like of shape (n_samples,) or (n_samples, n_features)
+        A vector, or a matrix whose columns are treated separately.
+
+    Returns
+    -------
+    location : float or ndarray of shape (n_features,)
+        The location of the vector, or of each column.
+    scale : float or ndarray of shape (n_features,)
+        The scale of the vector, or of each column.
+
+    References
+    ----------
+    .. [1] Maronna and Zamar (2002).
+
+    Examples
+    --------
     >>> print(np.round(tau([1, 2, 4, 7, 20]), 4))
     [3.4917 4.6969]
     """

@@ -64,11 +64,39 @@ class DependenceReducer(SupervisedReducer, ABC):
         """The most rows that the measure should be given in d dimensions."""
 
     def whitening(self, sample: Sample) -> Whitening:
-        """The coordinates in which the axes are orthonormal."""
+        """Fit the whitening transform, after which the axes are orthonormal.
+
+        Parameters
+        ----------
+        sample : Sample
+            The training samples, with their classes and weights.
+
+        Returns
+        -------
+        Whitening
+            The fitted transform.
+        """
         return fit_whitening(sample.X, sample.frequencies, check_shrinkage(self.shrinkage))
 
     def starts(self, starts: Starts, whitening: Whitening, d: int, n_init: Any) -> list[tuple[str, Array]]:
-        """Named maps of whitened rows: ``init`` first, if given, then the standard starts."""
+        """List the starting points: ``init`` first, if it is given, and then the standard ones.
+
+        Parameters
+        ----------
+        starts : Starts
+            The source of the standard starting points.
+        whitening : Whitening
+            The whitening transform of the training samples.
+        d : int
+            The number of axes.
+        n_init : "auto" or int
+            The number of starting points.
+
+        Returns
+        -------
+        list of (str, ndarray)
+            The name of each starting point, and its projection of the whitened data.
+        """
         if n_init == "auto":
             n_init = 12 if self.init is None else 1
         n_init = check_count(n_init, "n_init", "'auto'")
@@ -84,10 +112,39 @@ class DependenceReducer(SupervisedReducer, ABC):
         return [first, *islice(starts.all(d), n_init - 1)]
 
     def ordered(self, measure: Measure, W: Array) -> Array:
-        """A maximum's axes, with those on which the classes differ most first."""
+        """Order the axes so that those that separate the classes best come first.
+
+        Parameters
+        ----------
+        measure : Measure
+            The criterion that was maximised.
+        W : ndarray
+            The axes at the maximum, in whitened coordinates.
+
+        Returns
+        -------
+        ndarray
+            The axes, in the shape of ``W``.
+        """
         return order_by_separation(measure.data, W, rotate=self.rotation_invariant)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the axes by maximising the criterion from each starting point.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : array-like of shape (n_samples,)
+            The class label of each sample.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Frequency weights: a weight of 3 is equivalent to three copies of the sample.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         data, rng = check_training(self, X, y, sample_weight), generator(self.random_state)
         max_iter = check_count(self.max_iter, "max_iter")
         with one_blas_thread, serial_if_small(len(data.X)):

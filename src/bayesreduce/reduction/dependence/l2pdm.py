@@ -55,6 +55,18 @@ class L2Reducer(DependenceReducer):
         return self.density == "parzen"
 
     def measure(self, whitened: Sample) -> L2Measure:
+        """Build the criterion that the optimiser maximises.
+
+        Parameters
+        ----------
+        whitened : Sample
+            The whitened training samples, with their classes and weights.
+
+        Returns
+        -------
+        L2Measure
+            The criterion, as a function of the projection.
+        """
         check_choice(self.density, "density", ("parzen", "series"))
         check_bandwidth(self.bandwidth, ("auto",))
         bandwidth = None if isinstance(self.bandwidth, str) else float(self.bandwidth)
@@ -63,6 +75,18 @@ class L2Reducer(DependenceReducer):
         return L2Measure(whitened, self.density, self._weighting(), bandwidth, order)
 
     def row_limit(self, d: int) -> int:
+        """Return the size of the subsample on which the criterion is computed.
+
+        Parameters
+        ----------
+        d : int
+            The number of axes.
+
+        Returns
+        -------
+        int
+            The approximate maximum number of samples.
+        """
         return MAX_EXACT_ROWS if d > 2 and self.density == "parzen" else MAX_ROWS
 
 
@@ -74,31 +98,37 @@ class L2PDM(L2Reducer):
 
     Parameters
     ----------
-    n_components : int, optional
-        By default 2.
-    density : "parzen" or "series"
-        Gaussian kernels, or the authors' orthogonal series, which is practical up to three dimensions.
-    weighting : "linear", "root" or "qmi"
-        ``sum p_k D_k``, ``sum p_k sqrt(D_k)`` or ``sum p_k^2 D_k``.
-    bandwidth : "auto" or float
+    n_components : int, default=None
+        The number of axes. The default is 2.
+    density : {"parzen", "series"}, default="parzen"
+        How the densities are estimated: by Gaussian kernels, or by an orthogonal series, which is practical
+        up to three dimensions.
+    weighting : {"linear", "root", "qmi"}, default="linear"
+        How the classes are combined, given their priors ``p_k``: ``sum p_k D_k``, ``sum p_k sqrt(D_k)`` or
+        ``sum p_k^2 D_k``.
+    bandwidth : "auto" or float, default="auto"
         For ``"parzen"``, the kernel's standard deviation on whitened data. ``"auto"`` is the normal
         reference; ``BPF(refine=False)`` chooses between that and wider kernels on held-out rows.
-    order : "auto" or int
+    order : "auto" or int, default="auto"
         For ``"series"``, the highest frequency along each axis, in periods over eight standard deviations.
         ``"auto"`` is the normal reference, which is 2 or 3 for most tables, or a multiple of it if the
         classes differ mostly in finer detail. ``BPF(refine=False)`` chooses on held-out rows among 1, 2, 4
         and that order, if it is higher.
-    shrinkage : "auto" or float in [0, 1]
-        Of the covariance that whitens; by default Ledoit and Wolf's, and 0 for plain whitening.
-    n_init : "auto" or int
-        The number of starts: 12, or 1 when ``init`` is given.
-    init : "lda", "chernoff", "ida", "pca", "random" or an array shaped like ``components_``, optional
-        The first start.
-    max_iter, tol
-        An ascent stops after this many steps, or when it gains less than this share of the criterion.
-    n_jobs : int, optional
-        Runs the starts through joblib. The result is the same.
-    random_state : int, optional
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        The shrinkage of the covariance that whitens the data. ``"auto"`` is the Ledoit-Wolf value, and 0
+        gives plain whitening.
+    n_init : "auto" or int, default="auto"
+        The number of starting points. ``"auto"`` means 12, or 1 when ``init`` is given.
+    init : {"lda", "chernoff", "ida", "pca", "random"} or ndarray, default=None
+        The first starting point. An array must have the shape of ``components_``.
+    max_iter : int, default=100
+        The maximum number of iterations from each starting point.
+    tol : float, default=1e-6
+        The optimisation stops when the relative gain in the criterion is below this value.
+    n_jobs : int, default=None
+        The number of starts that joblib runs in parallel. It does not change the result.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
 
     Attributes
     ----------
@@ -109,6 +139,11 @@ class L2PDM(L2Reducer):
         The start that led highest.
     stop_reason_ : "converged", "max_iter", "line_search" or "not_finite"
         Why its ascent ended.
+
+    References
+    ----------
+    .. [1] Drira and Ghorbel (2012), Traitement du Signal 29(1-2).
+    .. [2] Drira, Neji and Ghorbel (2012), ICPRAM.
 
     Examples
     --------
@@ -155,8 +190,39 @@ class L2PDM(L2Reducer):
 class PatrickFisher(L2Reducer):
     """Axes that maximise the Patrick-Fisher distance, the L2 norm of ``p_1 f_1 - p_2 f_2``.
 
-    With more than two classes, the squared distances of all pairs are summed under the root. Parameters and
-    attributes are those of `L2PDM`, without ``weighting``.
+    With more than two classes, the squared distances of all pairs are summed under the root. The fitted
+    attributes are those of `L2PDM`.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of axes. The default is 2.
+    density : {"parzen", "series"}, default="parzen"
+        How the densities are estimated: by Gaussian kernels, or by an orthogonal series, which is practical
+        up to three dimensions.
+    bandwidth : "auto" or float, default="auto"
+        For ``"parzen"``, the kernel's standard deviation on whitened data, as in `L2PDM`.
+    order : "auto" or int, default="auto"
+        For ``"series"``, the highest frequency along each axis, as in `L2PDM`.
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        The shrinkage of the covariance that whitens the data. ``"auto"`` is the Ledoit-Wolf value, and 0
+        gives plain whitening.
+    n_init : "auto" or int, default="auto"
+        The number of starting points. ``"auto"`` means 12, or 1 when ``init`` is given.
+    init : {"lda", "chernoff", "ida", "pca", "random"} or ndarray, default=None
+        The first starting point. An array must have the shape of ``components_``.
+    max_iter : int, default=100
+        The maximum number of iterations from each starting point.
+    tol : float, default=1e-6
+        The optimisation stops when the relative gain in the criterion is below this value.
+    n_jobs : int, default=None
+        The number of starts that joblib runs in parallel. It does not change the result.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
+
+    References
+    ----------
+    .. [1] Patrick and Fisher (1969), IEEE Transactions on Information Theory 15(5).
 
     Examples
     --------

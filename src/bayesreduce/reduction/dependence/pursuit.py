@@ -95,15 +95,26 @@ class ProjectionPursuit(DependenceReducer):
         rows on the current axes, ``codes`` their classes from 0, and ``weights`` their frequencies: identical
         rows come once. It may be called from several threads. A gradient that disagrees with finite
         differences raises ValueError.
-    n_components : int, optional
-        By default 2.
-    shrinkage : "auto" or float in [0, 1]
-        Of the covariance that whitens. ``"auto"`` is none, so that Z has the identity covariance, unless
-        there are fewer than ten rows a column; then it is `L2PDM`'s.
-    max_rows : int
+    n_components : int, default=None
+        The number of axes. The default is 2.
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        The shrinkage of the covariance that whitens the data. ``"auto"`` applies none, so that Z has the
+        identity covariance, unless there are fewer than ten samples per feature; then it is the Ledoit-Wolf
+        value.
+    max_rows : int, default=5000
         The index sees a stratified sample of about this many rows, so that it may hold an n-by-n matrix.
-    n_init, init, max_iter, tol, n_jobs, random_state
-        As for `L2PDM`.
+    n_init : "auto" or int, default="auto"
+        The number of starting points. ``"auto"`` means 12, or 1 when ``init`` is given.
+    init : {"lda", "chernoff", "ida", "pca", "random"} or ndarray, default=None
+        The first starting point. An array must have the shape of ``components_``.
+    max_iter : int, default=100
+        The maximum number of iterations from each starting point.
+    tol : float, default=1e-6
+        The optimisation stops when the relative gain in the criterion is below this value.
+    n_jobs : int, default=None
+        The number of starts that joblib runs in parallel. It does not change the result.
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
 
     Attributes
     ----------
@@ -150,20 +161,69 @@ class ProjectionPursuit(DependenceReducer):
         self.random_state = random_state
 
     def measure(self, whitened: Sample) -> IndexMeasure:
+        """Build the criterion that the optimiser maximises.
+
+        Parameters
+        ----------
+        whitened : Sample
+            The whitened training samples, with their classes and weights.
+
+        Returns
+        -------
+        IndexMeasure
+            The criterion, as a function of the projection.
+        """
         if not callable(self.index):
             raise ValueError(f"index must be a function of (Z, codes, weights); got {self.index!r}.")
         return IndexMeasure(whitened, self.index)
 
     def row_limit(self, d: int) -> int:
+        """Return the size of the subsample on which the criterion is computed.
+
+        Parameters
+        ----------
+        d : int
+            The number of axes.
+
+        Returns
+        -------
+        int
+            The approximate maximum number of samples.
+        """
         return check_count(self.max_rows, "max_rows")
 
     def whitening(self, sample: Sample) -> Whitening:
+        """Fit the whitening transform, after which the axes are orthonormal.
+
+        Parameters
+        ----------
+        sample : Sample
+            The training samples, with their classes and weights.
+
+        Returns
+        -------
+        Whitening
+            The fitted transform.
+        """
         if self.shrinkage == "auto" and len(sample.X) >= ROWS_PER_COLUMN_TO_WHITEN * sample.X.shape[1]:
             return fit_whitening(sample.X, sample.frequencies, 0.0)
         return super().whitening(sample)
 
     def ordered(self, measure: Measure, W: Array) -> Array:
-        """The axes turned, or else reordered, as far as the index does not mind."""
+        """Rotate or reorder the axes by class separation, provided that the index does not fall.
+
+        Parameters
+        ----------
+        measure : Measure
+            The criterion that was maximised.
+        W : ndarray
+            The axes at the maximum, in whitened coordinates.
+
+        Returns
+        -------
+        ndarray
+            The axes, in the shape of ``W``.
+        """
         value = measure.value(W)
         options = (order_by_separation(measure.data, W, rotate) for rotate in (True, False))
         return next((V for V in options if measure.value(V) >= value - 1e-9 * abs(value)), W)

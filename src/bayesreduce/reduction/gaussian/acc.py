@@ -55,18 +55,25 @@ class ACC(GaussianReducer):
 
     Parameters
     ----------
-    n_components : int, optional
-        At most the rank of X. The default is the number of classes less one.
-    shrinkage : "auto" or float in [0, 1]
-        How far the within-class covariance moves toward its diagonal, and each class's covariance toward the
-        within-class one. 0 is the textbook method, which refuses a class whose covariance is singular.
-    scatter, random_state
-        As for `LDA`.
+    n_components : int, default=None
+        The number of axes, at most the rank of X. The default is the number of classes minus one.
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        How far the within-class covariance is shrunk toward its diagonal, and each class covariance toward
+        the within-class one. A value of 0 gives the textbook method, which refuses a class whose covariance
+        is singular.
+    scatter : str or estimator, default=None
+        A robust estimator of the class centres and the scatter, such as ``"mcd"`` or ``MRCD()``.
+    random_state : int, Generator or None, default=None
+        The seed of the ``scatter`` estimator. Nothing else is random.
 
     Attributes
     ----------
     pooling_ : ndarray of shape (n_classes,)
         How far each class's covariance moved toward the within-class one. The rest are those of `LDA`.
+
+    References
+    ----------
+    .. [1] Loog and Duin (2004), IEEE Transactions on Pattern Analysis and Machine Intelligence 26(6).
 
     Examples
     --------

@@ -22,9 +22,27 @@ def apac_axes(offsets: Array, priors: Array) -> tuple[Array, Array]:
 
 
 class APAC(GaussianReducer):
-    """LDA with each pair of classes weighted by its accuracy, so that a distant class cannot take the axes.
+    """Linear discriminant analysis with the approximate pairwise accuracy criterion (aPAC).
 
-    The parameters and attributes are those of `LDA`.
+    Each pair of classes is weighted by its approximate accuracy, so that one distant class cannot dominate
+    the axes. The fitted attributes are those of `LDA`.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of axes. The default, which is also the maximum, is the number of classes minus one.
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        How far the within-class covariance is shrunk toward its diagonal. A value of 0 gives the textbook
+        method.
+    scatter : str or estimator, default=None
+        A robust estimator of the class centres and the scatter, such as ``"mcd"`` or ``MRCD()``.
+    random_state : int, Generator or None, default=None
+        The seed of the ``scatter`` estimator. Nothing else is random.
+
+    References
+    ----------
+    .. [1] Loog, Duin and Haeb-Umbach (2001), IEEE Transactions on Pattern Analysis and Machine Intelligence
+           23(7).
 
     Examples
     --------

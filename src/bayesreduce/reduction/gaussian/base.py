@@ -58,7 +58,22 @@ class GaussianReducer(SupervisedReducer):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the axes. Weights are frequencies: a weight of 3 equals three copies of the row."""
+        """Fit the discriminant axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : array-like of shape (n_samples,)
+            The class label of each sample.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Frequency weights: a weight of 3 is equivalent to three copies of the sample.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         shrinkage = check_shrinkage(self.shrinkage)
         data = check_training(self, X, y, sample_weight)
         shares, per_class = pooling_shares(data.counts, by_priors=True), self._uses_class_covariances

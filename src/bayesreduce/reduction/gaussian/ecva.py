@@ -40,18 +40,23 @@ def ecva_axes(spectrum: Spectrum, sizes: list[int]) -> list[Array]:
 
 
 class ECVA(LatentReducer):
-    """Canonical variates for collinear or wide tables, such as spectra: LDA's equations solved by PLS.
+    """Extended canonical variates analysis, for collinear or wide data such as spectra.
+
+    The equations of linear discriminant analysis are solved by partial least squares (PLS).
 
     Parameters
     ----------
-    n_components : int, optional
-        At most the number of classes less one, which is the default unless ``n_latent`` is smaller.
-    n_latent : "auto" or int
+    n_components : int, default=None
+        The number of axes, at most the number of classes minus one. That is also the default, unless
+        ``n_latent`` is smaller.
+    n_latent : "auto" or int, default="auto"
         The number of PLS directions. With all of them the axes span LDA's subspace.
-    scale : bool
+    scale : bool, default=False
         Divide each column by its standard deviation. Without that the result depends on the units.
-    n_folds, random_state
-        Of the cross-validation that chooses ``n_latent``.
+    n_folds : int, default=5
+        The number of folds in the cross-validation that chooses ``n_latent``.
+    random_state : int, Generator or None, default=0
+        The seed of that cross-validation.
 
     Attributes
     ----------
@@ -62,6 +67,10 @@ class ECVA(LatentReducer):
         The sum over the axes of between-class over within-class variance.
     cv_results_ : dict of arrays
         ``n_latent`` and ``brier``, when ``n_latent`` was chosen.
+
+    References
+    ----------
+    .. [1] Nørgaard et al. (2006), Journal of Chemometrics 20.
 
     Examples
     --------
@@ -87,7 +96,24 @@ class ECVA(LatentReducer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Find the axes. Rows that share a label in ``groups`` are held out together."""
+        """Fit the discriminant axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : array-like of shape (n_samples,)
+            The class label of each sample.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Frequency weights: a weight of 3 is equivalent to three copies of the sample.
+        groups : array-like of shape (n_samples,), default=None
+            Group labels. Samples of one group are held out together when ``n_latent`` is chosen.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         data = check_training(self, X, y, sample_weight, groups)
         with one_blas_thread:
             spectrum = self._spectrum(data)

@@ -69,21 +69,33 @@ def ida_axes(moments: ClassMoments, n_axes: int, n_init: int, random_state: Seed
 
 
 class IDA(GaussianReducer):
-    """Axes that maximise a normal approximation to the mutual information between scores and class.
+    """Information discriminant analysis.
+
+    The axes maximise a Gaussian approximation to the mutual information between the scores and the class.
 
     Parameters
     ----------
-    n_components, shrinkage, scatter
-        As for `ACC`.
-    n_init : int
-        The number of starts. The first three are closed forms, and any more are random.
-    random_state : int, optional
-        Seeds the random starts and ``scatter``.
+    n_components : int, default=None
+        The number of axes, at most the rank of X. The default is the number of classes minus one.
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        How far the within-class covariance is shrunk toward its diagonal, and each class covariance toward
+        the within-class one. A value of 0 gives the textbook method, which refuses a class whose covariance
+        is singular.
+    scatter : str or estimator, default=None
+        A robust estimator of the class centres and the scatter, such as ``"mcd"`` or ``MRCD()``.
+    n_init : int, default=3
+        The number of starting points. The first three are computed in closed form, and any others are random.
+    random_state : int, default=None
+        The seed of the random starting points and of the ``scatter`` estimator.
 
     Attributes
     ----------
     criterion_ : float
         The information reached, in nats. The rest are those of `ACC`, without ``eigenvalues_``.
+
+    References
+    ----------
+    .. [1] Nenadic (2007), IEEE Transactions on Pattern Analysis and Machine Intelligence 29(8).
 
     Examples
     --------

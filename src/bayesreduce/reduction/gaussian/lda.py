@@ -22,18 +22,21 @@ def fisher_axes(offsets: Array, priors: Array) -> tuple[Array, Array]:
 
 
 class LDA(GaussianReducer):
-    """Fisher's discriminant axes: the most variance between classes for the variance within them.
+    """Fisher's linear discriminant analysis, as a dimension reduction.
+
+    The axes maximise the ratio of the between-class variance to the within-class variance.
 
     Parameters
     ----------
-    n_components : int, optional
-        At most the number of classes less one, which is the default.
-    shrinkage : "auto" or float in [0, 1]
-        How far the within-class covariance moves toward its diagonal. 0 is the textbook method.
-    scatter : str or estimator, optional
-        A robust estimator of the centres and the scatter, such as ``"mcd"`` or ``MRCD()``.
-    random_state : int, optional
-        Seeds ``scatter``; nothing else is random.
+    n_components : int, default=None
+        The number of axes. The default, which is also the maximum, is the number of classes minus one.
+    shrinkage : "auto" or float in [0, 1], default="auto"
+        How far the within-class covariance is shrunk toward its diagonal. A value of 0 gives the textbook
+        method.
+    scatter : str or estimator, default=None
+        A robust estimator of the class centres and the scatter, such as ``"mcd"`` or ``MRCD()``.
+    random_state : int, default=None
+        The seed of the ``scatter`` estimator. Nothing else is random.
 
     Attributes
     ----------
@@ -42,10 +45,17 @@ class LDA(GaussianReducer):
     loadings_ : ndarray of shape (n_components_, n_features)
         ``components_`` times each feature's within-class standard deviation.
     eigenvalues_ : ndarray of shape (n_components_,)
+        The ratio of between-class to within-class variance along each axis.
     criterion_ : float
         The sum of ``eigenvalues_``.
     means_ : ndarray of shape (n_classes, n_features)
+        The class means.
     shrinkage_ : float
+        The shrinkage that was used.
+
+    References
+    ----------
+    .. [1] Fisher (1936), Annals of Eugenics 7.
 
     Examples
     --------

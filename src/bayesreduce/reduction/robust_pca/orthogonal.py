@@ -15,6 +15,17 @@ class OrthogonalReducer(LinearReducer):
     scale_: Array
 
     def inverse_transform(self, X: Any) -> Array:
-        """The points of the components' plane that have the scores ``X``, in the units of the data."""
+        """Map scores back to the space of the original features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components_)
+            The scores.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The points of the principal subspace that have these scores, in the units of the data.
+        """
         check_is_fitted(self)
         return self.mean_ + check_array(X) @ (self.components_ * self.scale_**2)

@@ -72,30 +72,43 @@ def pursue(M: Array, alpha: float, tol: float, max_iter: int) -> Pursuit:
 
 
 class PCP(OrthogonalReducer):
-    """Principal component pursuit: robust PCA against corrupt cells, where `ROBPCA` is against outlying rows.
+    """Principal component pursuit: robust PCA for cellwise outliers. `ROBPCA` is for outlying rows.
 
     ``transform`` projects rows on the row space of the low-rank part, along that part's principal axes. It
     does not clean the rows that it is given; the cleaned training rows are ``low_rank_``.
 
     Parameters
     ----------
-    n_components : int or None
-        The number of axes; by default the rank of the low-rank part.
-    alpha : float or None
+    n_components : int, default=None
+        The number of axes. The default is the rank of the low-rank part.
+    alpha : float, default=None
         The weight of the sparse part's L1 norm; by default ``1 / sqrt(max(n_samples, n_features))``.
-    scale : bool, default False
+    scale : bool, default=False
         Decompose the columns centred by median and divided by MAD, which makes the result independent of
         units.
-    tol : float, default 1e-7
+    tol : float, default=1e-7
         Stop when the two parts add up to the table within this relative error.
-    max_iter : int, default 1000
+    max_iter : int, default=1000
+        The maximum number of iterations.
 
     Attributes
     ----------
-    low_rank_, sparse_ : the two parts, in the units of X; they add up to X.
-    rank_, sparse_share_ : the rank of the first, and the share of the second's cells that are not zero.
-    mean_, components_, explained_variance_ : the mean, principal axes and variances of the low-rank part.
-    n_iter_, converged_
+    low_rank_, sparse_ : ndarray of shape (n_samples, n_features)
+        The two parts, in the units of X. They add up to X.
+    rank_ : int
+        The rank of the low-rank part.
+    sparse_share_ : float
+        The proportion of the sparse part's entries that are not zero.
+    mean_, components_, explained_variance_ : ndarray
+        The mean, principal axes and variances of the low-rank part.
+    n_iter_ : int
+        The number of iterations that were run.
+    converged_ : bool
+        Whether the tolerance was reached.
+
+    References
+    ----------
+    .. [1] Candès, Li, Ma and Wright (2011), Journal of the ACM 58(3), 11.
 
     Examples
     --------
@@ -123,7 +136,20 @@ class PCP(OrthogonalReducer):
         self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Decompose ``X``; ``y`` is ignored."""
+        """Decompose ``X`` into a low-rank part and a sparse part.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : None, default=None
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         rows = np.asarray(check_fit_input(self, X, ensure_min_samples=2), dtype=np.float64)
         check_choice(self.scale, "scale", (False, True))
         alpha = max(rows.shape) ** -0.5 if self.alpha is None else check_between(self.alpha, "alpha", 0)

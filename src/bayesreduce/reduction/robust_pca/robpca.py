@@ -102,39 +102,51 @@ def reweighted_plane(Z: Array, origin: Array, axes: Array, h: int) -> Plane:
 
 
 class ROBPCA(OrthogonalReducer):
-    """Robust principal components, with two distances that tell kinds of outlying rows apart.
+    """Robust principal component analysis, with two distances that distinguish the kinds of outlier.
 
     Projection pursuit finds the least outlying rows and their leading plane; a reweighted MCD inside that
     plane gives the axes. There may be more columns than rows.
 
     Parameters
     ----------
-    n_components : int, "auto" or None
-        By default the fewest that hold the share ``explained`` of the robust variance, at most
-        ``max_components``.
-    support_fraction : float, default 0.75
-        From 0.5 to 1: about the share of rows assumed to be regular.
-    scale : bool, default False
+    n_components : int, "auto", default=None
+        The number of components. By default it is the smallest number that explains the proportion
+        ``explained`` of the robust variance, up to ``max_components``.
+    support_fraction : float, default=0.75
+        The approximate proportion of samples that are assumed to be regular, from 0.5 to 1.
+    scale : bool, default=False
         Divide the columns by their MAD first, which makes the result independent of units.
-    max_components : int, default 10
-    explained : float, default 0.8
-    n_directions : int or None
+    max_components : int, default=10
+        The largest number of components that is chosen automatically.
+    explained : float, default=0.8
+        The proportion of the robust variance that automatically chosen components should explain.
+    n_directions : int, default=None
         Directions through pairs of rows in which outlyingness is measured. By default 250, and more below 200
         rows (every pair, up to 46 rows).
-    mcd : bool, default False
+    mcd : bool, default=False
         With at most ``max_components`` columns and five times as many rows, take the axes of the MCD of all
         columns instead. This is the default of R's ``PcaHubert``.
-    level : float, default 0.975
+    level : float, default=0.975
         The quantile of each cut-off. A clean row meets two tests, so about ``2 * (1 - level)`` are flagged.
-    random_state : int, generator or None
+    random_state : int, Generator or None, default=None
+        The seed of the random draws. Pass an integer for a reproducible result.
 
     Attributes
     ----------
-    mean_, components_ : the robust centre and the axes; ``components_ * scale_`` has orthonormal rows.
-    explained_variance_, explained_variance_ratio_ : robust variances, and their shares of the *total* one.
-    score_distances_, orthogonal_distances_ : of the training rows, in the plane and from it; not squared.
-    score_cutoff_, orthogonal_cutoff_ : their cut-offs.
-    support_ : the mask of training rows within both cut-offs.
+    mean_, components_ : ndarray
+        The robust centre and the axes. ``components_ * scale_`` has orthonormal rows.
+    explained_variance_, explained_variance_ratio_ : ndarray of shape (n_components_,)
+        The robust variances, and their proportions of the *total* robust variance.
+    score_distances_, orthogonal_distances_ : ndarray of shape (n_samples,)
+        The training samples' distances within the principal subspace and from it. They are not squared.
+    score_cutoff_, orthogonal_cutoff_ : float
+        The cutoffs of the two distances.
+    support_ : ndarray of bool
+        The mask of the training samples that are within both cutoffs.
+
+    References
+    ----------
+    .. [1] Hubert, Rousseeuw and Vanden Branden (2005), Technometrics 47, 64-79.
 
     Examples
     --------
@@ -169,7 +181,20 @@ class ROBPCA(OrthogonalReducer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the axes of the rows of ``X``; ``y`` is ignored."""
+        """Fit the robust principal components.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training samples.
+        y : None, default=None
+            Ignored. It is accepted for compatibility with scikit-learn.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         rows = np.asarray(check_fit_input(self, X, ensure_min_samples=3), dtype=np.float64)
         check_choice(self.scale, "scale", (False, True))
         check_choice(self.mcd, "mcd", (False, True))
@@ -277,18 +302,63 @@ class ROBPCA(OrthogonalReducer):
         return np.ascontiguousarray(map_rows(both, X).T)
 
     def score_distances(self, X: Any) -> Array:
-        """Each row's Mahalanobis distance from the centre, within the plane of the components."""
+        """Compute each sample's Mahalanobis distance from the centre, within the principal subspace.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The score distances, which are not squared.
+        """
         return self._distances(check_new_rows(self, X))[0]
 
     def orthogonal_distances(self, X: Any) -> Array:
-        """Each row's distance from the plane of the components."""
+        """Compute each sample's distance from the principal subspace.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The orthogonal distances, which are not squared.
+        """
         return self._distances(check_new_rows(self, X))[1]
 
     def row_types(self, X: Any) -> Array:
-        """For each row, one of `ROW_TYPES`: beyond no cut-off, the score one, the orthogonal one, or both."""
+        """Classify each sample by the cutoffs that its two distances exceed.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            For each sample, one of `ROW_TYPES`. In order, they stand for exceeding neither cutoff, the score
+            cutoff, the orthogonal cutoff, and both.
+        """
         within, off = self._distances(check_new_rows(self, X))
         return np.array(ROW_TYPES)[(within > self.score_cutoff_) + 2 * (off > self.orthogonal_cutoff_)]
 
     def predict(self, X: Any) -> Array:
-        """-1 for a row beyond either cut-off, 1 for a regular row."""
+        """Flag the samples that exceed either cutoff.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The label -1 for an outlier and 1 for an inlier.
+        """
         return np.where(self.row_types(X) == ROW_TYPES[0], 1, -1)
