@@ -14,12 +14,12 @@ from scipy.spatial.distance import cdist
 from bayesreduce import regression as rg
 from bayesreduce.datasets import load
 from bayesreduce.regression.clustering import spanning_tree
+from bayesreduce.regression.cutoff import reweighted_moments
 from bayesreduce.regression.depth import Projections, depth_directions
 from bayesreduce.regression.inputs import variables_of
 from bayesreduce.regression.kernels import recursive_residuals, weighted_grams
 from bayesreduce.regression.problem import Problem, median_scaled, r_factor
 from bayesreduce.regression.satman import dominance_counts
-from bayesreduce.regression.standout import settled_moments
 from bayesreduce.regression.subsets import SubsetFit
 from bayesreduce.regression.theil_sen import spatial_median
 
@@ -142,10 +142,10 @@ def test_medsweep_is_as_deep_as_the_published_fit_of_stackloss():
     assert ours >= theirs
 
 
-def test_settled_moments_are_consistent_and_ignore_a_distant_third():
+def test_reweighted_moments_are_consistent_and_ignore_a_distant_third():
     values = np.random.default_rng(0).normal(5, 2, size=60_000)
     values[:20_000] += 30
-    assert_allclose(settled_moments(values, 1), [5, 2], rtol=0.015)
+    assert_allclose(reweighted_moments(values, 1), [5, 2], rtol=0.015)
 
 
 def test_longer_steps_flag_the_same_rows_as_single_ones(monkeypatch):

@@ -19,7 +19,7 @@ from bayesreduce.core.validation import (
 )
 from bayesreduce.reduction.base import SupervisedReducer
 from bayesreduce.reduction.gaussian.base import check_n_axes
-from bayesreduce.reduction.gaussian.lda import fisher_axes
+from bayesreduce.reduction.gaussian.lda import canonical_axes
 from bayesreduce.reduction.gaussian.robust import FEWEST_ROWS, repeat_rows, robust_spectrum
 from bayesreduce.reduction.gaussian.spectrum import pooling_shares
 from bayesreduce.scatter import MRCD
@@ -99,7 +99,7 @@ class MRCDFisher(LinearScores, SupervisedReducer):
 
         n_axes = check_n_axes(self.n_components, spectrum, from_means=True)
         sphering = sphere_as_needed(spectrum, None)
-        eigenvalues, axes = fisher_axes(sphering.offsets, spectrum.priors)
+        eigenvalues, axes = canonical_axes(sphering.offsets, spectrum.priors)
         self.eigenvalues_, self.criterion_ = eigenvalues[:n_axes], float(eigenvalues[:n_axes].sum())
         components, centres = sphering.components(axes[:, :n_axes]), sphering.offsets @ axes[:, :n_axes]
         self._set_axes(spectrum.mean, components, spectrum.feature_sd)

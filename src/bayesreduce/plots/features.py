@@ -14,7 +14,7 @@ from bayesreduce.plots import points, style
 from bayesreduce.plots.labels import name_points
 from bayesreduce.prepare.spectra import numbered_columns
 
-_IMPORTANCE = "Share of the importance"
+_IMPORTANCE = "Relative importance"
 
 
 def plot_features(result: Any, *, top: int = 15, curve: bool | None = None, ax: Axes | None = None) -> Axes:
@@ -95,8 +95,8 @@ def _colours(features: pd.DataFrame, result: Any) -> list[str]:
 def _bars(ax: Axes, shown: pd.DataFrame, result: Any) -> list[str]:
     bars = ax.barh(range(len(shown)), shown["importance"], 0.72, color=_colours(shown, result))
     beside: dict[str, Any] = {}
-    if len(result.fold_errors) > 1 and (result.features["frequency"] < 1).any():  # else it tells nothing
-        beside["the share of the fits that rank it high"] = map("{:.0%}".format, shown["frequency"])
+    if len(result.fold_errors) > 1 and (result.features["frequency"] < 1).any():  # else it is uninformative
+        beside["the proportion of the fits that rank it high"] = map("{:.0%}".format, shown["frequency"])
     if len(result.classes) > points.MOST_IN_LEGEND:
         names = ("" if pd.isna(label) else style.plain(label, 14) for label in shown["direction"])
         beside["the class in which it is highest"] = names

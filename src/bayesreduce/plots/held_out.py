@@ -125,7 +125,7 @@ def _hues(colour_by: Any, rows: Array, result: Any) -> tuple[Array, Array]:
 
 
 def _axis_name(result: Any, axis: int) -> str:
-    if not result.beats_chance:  # there is nothing to share out
+    if not result.beats_chance:  # importances would be noise
         return f"Axis {axis + 1}"
     return f"Axis {axis + 1} ({result.axis_importances[axis]:.0%} of the class information)"
 

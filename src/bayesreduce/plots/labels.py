@@ -8,7 +8,7 @@ from matplotlib.transforms import Bbox
 from bayesreduce.core.types import Array
 from bayesreduce.plots.style import plain
 
-_LETTER_WIDTH, _LETTER_HEIGHT = 0.016, 0.04  # as shares of the axes
+_LETTER_WIDTH, _LETTER_HEIGHT = 0.016, 0.04  # as fractions of the axes
 
 
 def name_points(ax: Axes, x: Array, y: Array, labels: Any, rows: Array, most: int = 8) -> None:

@@ -58,7 +58,7 @@ def plot_loadings(model: Any, *, top: int = 15, ax: Axes | None = None) -> Axes:
             places = np.arange(len(rows)) + (axis - (n_axes - 1) / 2) * height
             ax.barh(places, column, height, color=style.colour(axis), label=f"Axis {axis + 1}")
         ax.axvline(0, color=style.GREY, linewidth=0.8)
-        ax.set(xlabel="Standardised loading, weighted by what its axis tells", ylim=(len(rows) - 0.5, -0.5))
+        ax.set(xlabel="Standardised loading, weighted by axis importance", ylim=(len(rows) - 0.5, -0.5))
         ax.legend(**style.BESIDE)
     else:
         rows = rows[np.argsort(np.abs(weights[rows]).argmax(axis=1), kind="stable")]
@@ -176,14 +176,16 @@ def plot_confusion(result: Any, *, ax: Axes | None = None) -> Axes:
     'True class'
     """
     counts = np.asarray(result.confusion)
-    shares, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
+    proportions, size = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), len(counts)
     side = min(9.0, 3.2 + 0.2 * size)
     ax = style.axes(ax, (side + 1.2, side))
-    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    ax.figure.colorbar(image, ax=ax, label="Share of the true class", format=PercentFormatter(1), shrink=0.8)
+    image = ax.imshow(proportions, cmap="Blues", vmin=0, vmax=1)
+    ax.figure.colorbar(
+        image, ax=ax, label="Proportion of the true class", format=PercentFormatter(1), shrink=0.8
+    )
     if size * (1 + len(str(int(counts.max())))) <= 110:  # the counts have room
         texts = np.where(counts > 0, np.char.mod("%.7g", counts.round(1)), "")  # a mean, if there are repeats
-        _write_cells(ax, texts, shares > 0.55, 10 if size < 9 else 6.5)
+        _write_cells(ax, texts, proportions > 0.55, 10 if size < 9 else 6.5)
     if size <= _MOST_NAMED:
         names = [style.plain(label, 20) for label in result.classes]
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}

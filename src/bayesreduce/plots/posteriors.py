@@ -140,7 +140,7 @@ def plot_calibration(result: Any, *, positive: Any = None, ax: Axes | None = Non
     --------
     >>> from bayesreduce import LinearBayes, cross_validated_error, datasets
     >>> plot_calibration(cross_validated_error(LinearBayes(), *datasets.load("wine"))).get_ylabel()
-    'Share in which it was right'
+    'Proportion correct'
     """
     posteriors, codes, weights, groups = _held_out(result)
     chosen = positive_code(result.classes, result.per_class["n"].to_numpy(), positive)
@@ -148,20 +148,20 @@ def plot_calibration(result: Any, *, positive: Any = None, ax: Axes | None = Non
     claimed, hits = posteriors[np.arange(len(codes)), named], weights * (codes == named)
     bins, table = _bins(claimed, weights), []
     for rows in (bins == number for number in np.unique(bins)):
-        share = hits[rows].sum() / weights[rows].sum()
-        interval = share_interval(share, hits[rows], weights[rows], groups[rows])
-        table.append([np.average(claimed[rows], weights=weights[rows]), share, *interval])
-    means, shares, low, high = np.transpose(table)
+        proportion = hits[rows].sum() / weights[rows].sum()
+        interval = share_interval(proportion, hits[rows], weights[rows], groups[rows])
+        table.append([np.average(claimed[rows], weights=weights[rows]), proportion, *interval])
+    means, proportions, low, high = np.transpose(table)
 
     ax = _unit_square(ax, min(1.0, 1.2 * max(means.max(), high.max())))
     colour = style.BLUE if chosen is None else style.colour(chosen)
     ax.vlines(means, low, high, colour, linewidth=1, alpha=0.6)
-    ax.plot(means, shares, "o-", color=colour)
+    ax.plot(means, proportions, "o-", color=colour)
     if chosen is None:
-        ax.set(xlabel="Probability given to the predicted class", ylabel="Share in which it was right")
+        ax.set(xlabel="Probability given to the predicted class", ylabel="Proportion correct")
     else:
         name = style.plain(result.classes[chosen], 24)
-        ax.set(xlabel=f"Probability given to '{name}'", ylabel=f"Share that were '{name}'")
+        ax.set(xlabel=f"Probability given to '{name}'", ylabel=f"Proportion that were '{name}'")
     style.caption(ax, "Held-out rows" + style.chance(result), ["bars: 95% intervals; dotted: perfect"])
     return ax
 

@@ -177,7 +177,7 @@ def plot_bch(result: "OutlierResult", ax: Axes | None = None) -> Axes:
     _require(result, "bch")
     ax = axes(ax)
     _flagged_points(ax, result.distance_shares, result.residual_shares, result)
-    ax.set(xlabel="Share of the squared robust distances", ylabel="Share of the squared residuals")
+    ax.set(xlabel="Proportion of the squared robust distances", ylabel="Proportion of the squared residuals")
     _title(ax, "BCH plot")
     return ax
 

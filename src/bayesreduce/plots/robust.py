@@ -203,15 +203,17 @@ def plot_class_distances(model: Any, X: Any, y: Any, ax: Axes | None = None) -> 
         )
     own, other = distances[member], np.where(member, np.inf, distances).min(axis=1)
     ax, excess = style.axes(ax), np.empty(len(own))
-    share = max(_MANY_POINTS // len(model.classes_), 50)
+    per_class = max(_MANY_POINTS // len(model.classes_), 50)
     for code in np.flatnonzero(member.any(axis=0)).tolist():
         rows = member[:, code]
         excess[rows] = own[rows] / (3 * np.median(own[rows]))
         drawn = np.flatnonzero(rows)
         if len(own) > _MANY_POINTS:
             ranked = drawn[np.argsort(-own[drawn], kind="stable")]
-            drawn = np.union1d(evenly(ranked, share), ranked[: min(_MOST_NAMED, (excess[rows] > 1).sum())])
-            ax.set_title(f"Up to {share:,} rows of each class, and the farthest", loc="left")
+            drawn = np.union1d(
+                evenly(ranked, per_class), ranked[: min(_MOST_NAMED, (excess[rows] > 1).sum())]
+            )
+            ax.set_title(f"Up to {per_class:,} rows of each class, and the farthest", loc="left")
         _points(ax, own[drawn], other[drawn], code, style.plain(model.classes_[code], 24))
     ax.set(xscale="log", yscale="log", xlabel="Distance to own class", ylabel="Distance to the nearest other")
     for axis, values in ((ax.xaxis, own), (ax.yaxis, other)):

@@ -47,9 +47,9 @@ def caption(ax: Axes, title: str, remarks: Iterable[str] = ()) -> None:
 
 
 def in_percent(axis: Axis) -> None:
-    """Show shares as a few round percentages."""
+    """Show proportions as a few round percentages."""
     axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
 
 
 def chance(result: Any) -> str:

@@ -46,7 +46,7 @@ class CappedPCA(SupervisedReducer):
             The fitted estimator.
         """
         if not 0 < self.variance <= 1:
-            raise ValueError(f"variance is a share above 0 and at most 1; got {self.variance!r}.")
+            raise ValueError(f"variance must be a proportion above 0 and at most 1; got {self.variance!r}.")
         data = check_training(self, X, y)
         span = fit_whitening(data.X, data.weights, shrinkage=0.0, scale=np.ones(data.X.shape[1]))
         held = np.cumsum(span.variances)

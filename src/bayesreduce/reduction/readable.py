@@ -1,4 +1,4 @@
-"""A model's loadings as they should be read: named, and weighted by what each axis tells."""
+"""A model's loadings as they should be read: named, and weighted by the importance of each axis."""
 
 from typing import Any
 
@@ -8,20 +8,20 @@ from sklearn.pipeline import Pipeline
 
 from bayesreduce.core.types import Array
 
-_LEAST_SHARE = 0.05
+_MIN_IMPORTANCE = 0.05
 
 
-def telling_axes(shares: Array) -> Array:
-    """The axes that matter: those with 5% of the information, or half an even share if that is less."""
-    return np.flatnonzero(shares >= min(_LEAST_SHARE, 0.5 / len(shares)))
+def important_axes(importances: Array) -> Array:
+    """Select the axes whose importance is at least 5%, or half the average importance if that is less."""
+    return np.flatnonzero(importances >= min(_MIN_IMPORTANCE, 0.5 / len(importances)))
 
 
 def weighted_loadings(model: Any) -> tuple[pd.DataFrame, Array]:
-    """The standardised loadings of a model or a pipeline, with the largest at 1, and each axis's share.
+    """Return the standardised loadings, scaled so that the largest is 1, and the importance of each axis.
 
-    An axis's squared loadings sum to its share, so the largest loading of an axis that tells nothing does not
-    rank with a real marker. The shares are a `BPF`'s ``axis_importances_``, or else those of the eigenvalues
-    or the variances; a model with none of these has even shares.
+    The squared loadings of an axis are proportional to its importance, so that the largest loading of an
+    uninformative axis does not rank with a real marker. The importances are a `BPF`'s ``axis_importances_``,
+    or else the normalised eigenvalues or variances. In a model with none of these, they are equal.
 
     >>> from bayesreduce import LDA, datasets
     >>> weighted_loadings(LDA().fit(*datasets.load("iris")))[0].abs().max().round(1).tolist()
@@ -32,10 +32,11 @@ def weighted_loadings(model: Any) -> tuple[pd.DataFrame, Array]:
         np.asarray(getattr(step, name, 0.0))
         for name in ("axis_importances_", "eigenvalues_", "explained_variance_")
     )
-    shares = next((s for s in known if s.shape == table.shape[1:] and np.any(s)), np.ones(table.shape[1]))
-    shares = shares / shares.sum()
-    table = table * np.sqrt(shares / np.maximum(np.square(table).sum(), np.finfo(float).tiny))
-    return table / (table.abs().to_numpy().max() or 1), shares
+    equal = np.ones(table.shape[1])
+    importances = next((s for s in known if s.shape == table.shape[1:] and np.any(s)), equal)
+    importances = importances / importances.sum()
+    table = table * np.sqrt(importances / np.maximum(np.square(table).sum(), np.finfo(float).tiny))
+    return table / (table.abs().to_numpy().max() or 1), importances
 
 
 def _last_with_loadings(model: Any) -> tuple[Any, pd.DataFrame]:

@@ -12,10 +12,10 @@ from scipy.spatial.distance import pdist, squareform
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_choice
+from bayesreduce.regression.cutoff import CUTOFF, confirmed, flag_residuals, reweighted_moments, unless_clean
 from bayesreduce.regression.hadi import measured_space
 from bayesreduce.regression.method import Finding, method, multivariate_method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import CUTOFF, confirmed, settled_moments, standing_out, unless_clean
 from bayesreduce.regression.subsets import SubsetFit, full_fit
 from bayesreduce.regression.trimmed import raw_lts
 
@@ -56,15 +56,15 @@ def _cluster_finding(problem: Problem, pairs: Array, power: int) -> Finding:
             break
     cut = max(cut, lengths[:merges].max(initial=0) ** power) * (1 + 1e-9)
     is_main = clusters == sizes.argmax()
-    gaps = KDTree(points[is_main]).query(points)[0] ** power
+    distances = KDTree(points[is_main]).query(points)[0] ** power
     rule = "squared " * (power == 2) + "distance from the main cluster"
-    return Finding(gaps[point_of], cut, rule, details={"clusters": clusters[point_of]})
+    return Finding(distances[point_of], cut, rule, details={"clusters": clusters[point_of]})
 
 
 def _cluster_fit(fit: SubsetFit, distance: str) -> Finding:
     problem = fit.problem
     if fit.scale <= problem.resolution:  # with no residuals, the clusters would be those of X
-        return standing_out(problem, fit.beta)
+        return flag_residuals(problem, fit.beta)
     pairs = np.column_stack([problem.y - fit.residuals, fit.residuals])
     # On the rows of a least squares fit the two are uncorrelated, so scaling gives Mahalanobis distances.
     spreads = (pairs[fit.members] if distance == "mahalanobis" else pairs).std(axis=0, ddof=1)
@@ -128,7 +128,7 @@ def dataimage(problem: Problem, *, distance: str = "mahalanobis", reorder: bool 
     """Marchette and Solka's (2003) image of the distances between up to 5,000 rows. y is optional.
 
     ``distances`` is the matrix in the data's order and ``order`` the order in which ``plots.plot_data_image``
-    draws it. A row is flagged when its band is dark: its median distance stands out from the others'.
+    draws it. A row is flagged when its band is dark: its median distance is unusually large.
 
     Parameters
     ----------
@@ -157,7 +157,7 @@ def dataimage(problem: Problem, *, distance: str = "mahalanobis", reorder: bool 
     darkness = np.sqrt(np.median(distances, axis=1) / pairwise.max())  # the root evens out the skew
     # On a grid most rows share one median distance, and half a step is the least scale that means anything.
     typical, step = np.median(darkness), pairwise.min(where=pairwise > 0, initial=np.inf) / pairwise.max()
-    centre, scale = settled_moments(darkness, 1, np.sqrt(typical**2 + step / 2) - typical)
+    centre, scale = reweighted_moments(darkness, 1, np.sqrt(typical**2 + step / 2) - typical)
     scores = space.scaled(np.maximum(darkness - centre, 0), scale)
     rule = "excess of the root median distance to other rows / scale"
     return Finding(scores, CUTOFF, rule, details={"distances": distances, "order": order})

@@ -5,10 +5,10 @@ import numpy as np
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_between, check_choice, check_count
+from bayesreduce.regression.cutoff import CUTOFF, flag_residuals
 from bayesreduce.regression.elemental import in_blocks, losses, order_statistic, regular_grams, subset_fits
 from bayesreduce.regression.method import Finding, check_rows, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import CUTOFF, standing_out
 from bayesreduce.regression.subsets import clean_fit, smallest
 
 _LEAST_ROUNDS, _MOST_ROUNDS = 500, 20_000
@@ -47,9 +47,9 @@ def _concentrated(problem: Problem, betas: Array, steps: int) -> Array:
 
 
 def _residual_scale(problem: Problem, beta: Array) -> tuple[Array, float]:
-    """Least squares on the rows that do not stand out from a fit, and its scale."""
-    beta = clean_fit(problem, standing_out(problem, beta).scores, 2.5).beta
-    return beta, max(standing_out(problem, beta).scale or 0.0, problem.resolution)
+    """Least squares on the rows that are within the outlier cutoff of a fit, and its scale."""
+    beta = clean_fit(problem, flag_residuals(problem, beta).scores, 2.5).beta
+    return beta, max(flag_residuals(problem, beta).scale or 0.0, problem.resolution)
 
 
 @method
@@ -128,24 +128,24 @@ def ransac(
 
     def ranked(rows: Problem, betas: Array) -> Array:
         def support(block: Array) -> Array:
-            gaps = distances(block, rows.y - block @ rows.columns)
-            inside = gaps <= narrowing * t
-            gaps *= inside
-            return np.column_stack([np.einsum("ki,ki->k", gaps, gaps), -inside.sum(axis=1)])
+            deviations = distances(block, rows.y - block @ rows.columns)
+            inside = deviations <= narrowing * t
+            deviations *= inside
+            return np.column_stack([np.einsum("ki,ki->k", deviations, deviations), -inside.sum(axis=1)])
 
         return betas[np.lexsort(in_blocks(support, betas, rows.n).T)]
 
     if len(betas) > 10 * _FINALISTS:
         betas = ranked(screen, betas)[: 10 * _FINALISTS]
     winner = ranked(judges, betas)[0]
-    gaps = distances(winner, problem.residuals(winner))
-    consensus = np.flatnonzero(gaps <= t)
+    deviations = distances(winner, problem.residuals(winner))
+    consensus = np.flatnonzero(deviations <= t)
     if len(consensus) < d:
         raise ValueError(
             f"ransac found no consensus of {d} rows within t={t:.4g}; the largest has {len(consensus)}. "
             "Raise t or lower w."
         )
-    beta = clean_fit(problem, gaps, t).beta
+    beta = clean_fit(problem, deviations, t).beta
     scores = distances(beta, problem.residuals(beta))
     return Finding(
         scores, t, f"{distance} distance from the fit", beta, details={"subset": consensus, "rounds": k}

@@ -5,11 +5,11 @@ import numpy as np
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count
+from bayesreduce.regression.cutoff import flag_residuals
 from bayesreduce.regression.elemental import elemental_fits, in_blocks
 from bayesreduce.regression.kernels import least_depths
 from bayesreduce.regression.method import Finding, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import standing_out
 from bayesreduce.regression.subsets import spanning_rows
 from bayesreduce.scatter.search import elemental_subsets
 
@@ -183,4 +183,4 @@ def deepestregression(problem: Problem, *, max_steps: int = 1000, random_state: 
     beta, depth = (
         _deepest_line(problem, projections, rng) if exact else _medsweep(problem, projections, max_steps)
     )
-    return standing_out(problem, beta, depth=int(depth), exact=exact)
+    return flag_residuals(problem, beta, depth=int(depth), exact=exact)

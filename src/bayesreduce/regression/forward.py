@@ -8,6 +8,7 @@ import numpy as np
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_between, check_choice, check_count
+from bayesreduce.regression.cutoff import confirmed
 from bayesreduce.regression.elemental import (
     best_fits,
     elemental_fits,
@@ -18,7 +19,6 @@ from bayesreduce.regression.elemental import (
 from bayesreduce.regression.hadi import bacon_distances, leverage_space
 from bayesreduce.regression.method import Finding, check_rows, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import confirmed
 from bayesreduce.regression.subsets import (
     SubsetFit,
     completed,

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_between
 from bayesreduce.regression.method import Finding, multivariate_method
-from bayesreduce.regression.problem import ROUNDED_SHARE, Problem
+from bayesreduce.regression.problem import ROUNDED_FRACTION, Problem
 from bayesreduce.regression.quantile import quantile_fit
 from bayesreduce.regression.subsets import (
     SubsetFit,
@@ -51,14 +51,14 @@ def leverage_space(problem: Problem) -> Problem:
 def beyond_rounding(space: Problem, finding: Finding) -> Finding:
     """Distances under a wider scatter, where the rows kept are flat only because the columns are rounded."""
     Z, kept = space.Z, finding.scores <= finding.cutoff
-    if kept.mean() > 1 - ROUNDED_SHARE or kept.sum() < 2:
+    if kept.mean() > 1 - ROUNDED_FRACTION or kept.sum() < 2:
         return finding
     covariance, rounding = np.atleast_2d(np.cov(Z[kept].T)), np.diag(rounding_steps(Z) ** 2)
     if np.linalg.eigvalsh(covariance - rounding / 12)[0] > -SINGULAR:
         return finding
     cutoff = max(chi2_quantile(Z.shape[1], LEVEL), min(finding.cutoff, chdtri(Z.shape[1], 0.05 / len(Z))))
     near = from_matrix(Z[kept].mean(axis=0), covariance + rounding / 4).distances(Z) <= cutoff
-    if np.count_nonzero(near & ~kept) <= max(ROUNDED_SHARE * len(Z), 2):
+    if np.count_nonzero(near & ~kept) <= max(ROUNDED_FRACTION * len(Z), 2):
         return finding
     inside = space.table.Z[near | kept]
     details = {"location": inside.mean(axis=0), "covariance": np.atleast_2d(np.cov(inside.T))}

@@ -7,6 +7,7 @@ import numpy as np
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count
+from bayesreduce.regression.cutoff import flag_residuals
 from bayesreduce.regression.elemental import (
     Loss,
     all_if_cheap,
@@ -20,7 +21,6 @@ from bayesreduce.regression.elemental import (
 from bayesreduce.regression.method import Finding, check_rows, method
 from bayesreduce.regression.problem import Problem
 from bayesreduce.regression.quantile import quantile_fit
-from bayesreduce.regression.standout import standing_out
 from bayesreduce.regression.subsets import completed, smallest
 
 _MAX_EXACT_SUBSETS = 2_000_000
@@ -102,7 +102,7 @@ def lms(
     beta = _centred_on_shortest_window(
         problem, (betas if is_exact else _improve(problem, betas, loss, h, rng))[0], h
     )
-    return standing_out(
+    return flag_residuals(
         problem, beta, (order_statistic(problem.residuals(beta), h) * problem.y_unit) ** 2, h=h
     )
 
@@ -162,4 +162,4 @@ def lta(problem: Problem, *, h: int | None = None, exact: bool = False, random_s
         betas = np.array([_concentrate_absolute(problem, beta, h) for beta in betas])
     beta = best_fits(problem, betas, _trimmed_absolute_sum, h, 1, rng)[0]
     objective = float(_trimmed_absolute_sum(problem.residuals(beta), h)) * problem.y_unit
-    return standing_out(problem, beta, objective, h=h, exact=count >= total)
+    return flag_residuals(problem, beta, objective, h=h, exact=count >= total)

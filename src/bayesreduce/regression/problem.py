@@ -10,12 +10,12 @@ from scipy.linalg.lapack import dpotrf
 from bayesreduce.core.types import Array
 from bayesreduce.regression.variables import Variables, first_few
 
-# A column (or row) counts as dependent when less than this share of its length is its own.
+# A column (or row) counts as dependent when less than this fraction of its length is its own.
 RANK_TOLERANCE = 1e-7
 _EXACT_FIT_TOLERANCE = 1e-11
 _GRID_TOLERANCE = 1e-3
 _LONG, _FAR_FROM_DEPENDENT = 500, 1e-3
-ROUNDED_SHARE = 0.05  # more rows than this, one step off an exact fit, show that the data are rounded
+ROUNDED_FRACTION = 0.05  # more rows than this, one step off an exact fit, show that the data are rounded
 
 
 def _median_of_largest(values: Array, count: int) -> float:
@@ -60,7 +60,7 @@ def _triangle(design: Array) -> tuple[Array, Array]:
     triangle[: len(design)] = r_factor(bounded)
     dependent = np.zeros(len(triangle), bool)
     if (np.abs(np.diag(triangle)) <= RANK_TOLERANCE * np.linalg.norm(triangle, axis=0)).any():
-        for column in range(len(triangle)):  # past a dependent column the diagonal no longer tells
+        for column in range(len(triangle)):  # past a dependent column the diagonal is unreliable
             earlier, own = triangle[:, :column][:, ~dependent[:column]], triangle[:, column]
             rest = own - earlier @ np.linalg.lstsq(earlier, own)[0]
             dependent[column] = np.linalg.norm(rest) <= RANK_TOLERANCE * np.linalg.norm(own)
@@ -155,10 +155,10 @@ class Problem:
         levels, counts = np.unique(self.y, return_counts=True)
         if len(levels) < 3:
             return []
-        gaps = np.sort(np.append(0, np.diff(levels)))
-        noise = _GRID_TOLERANCE * np.median(gaps[1:])
+        spacings = np.sort(np.append(0, np.diff(levels)))
+        noise = _GRID_TOLERANCE * np.median(spacings[1:])
         grids = []
-        for values in (levels[counts > 1], gaps):  # the second finds a step that no two values differ by
+        for values in (levels[counts > 1], spacings):  # the second finds a step that no two values differ by
             steps = np.diff(values)
             if (steps > noise).any():
                 step = steps[steps > noise].min()
@@ -175,8 +175,8 @@ class Problem:
         least = 0.0
         for step, on_grid in self._grids:
             off = residuals[on_grid & (np.abs(np.abs(residuals) - step) < step / 2)]
-            share = ROUNDED_SHARE * (1 if (off > 0).any() and (off < 0).any() else 3)
-            if len(off) > max(share * self.n, 2):
+            fraction = ROUNDED_FRACTION * (1 if (off > 0).any() and (off < 0).any() else 3)
+            if len(off) > max(fraction * self.n, 2):
                 least = max(least, step / 2)
         return least
 

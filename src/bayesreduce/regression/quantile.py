@@ -4,10 +4,10 @@ import numpy as np
 
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_between
+from bayesreduce.regression.cutoff import flag_residuals
 from bayesreduce.regression.elemental import regular_grams
 from bayesreduce.regression.method import Finding, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import standing_out
 from bayesreduce.regression.subsets import spanning_rows
 
 _MAX_STEPS = 500
@@ -49,7 +49,7 @@ def interior_point(columns: Array, y: Array, tau: float) -> Array:
     balance = columns @ slack[0]
     for _ in range(_MAX_STEPS):
         gap = np.vdot(slack, parts)
-        # Measured against typical residuals: against their sum, one wild response would end the search early.
+        # Measured against typical residuals: against their sum, one outlier would end the search early.
         if gap <= _GAP * n * min(tau, 1 - tau) * max(np.minimum(np.abs(residuals), 1).mean(), 1e-3):
             return beta
         gram = regular_grams(columns, 1 / (parts / slack).sum(axis=0, keepdims=True))[0]
@@ -81,7 +81,7 @@ def quantile_fit(problem: Problem, tau: float, rows: Array | slice = slice(None)
 
 def _quantile_finding(problem: Problem, tau: float, loss_factor: float) -> Finding:
     beta = quantile_fit(problem, tau)
-    return standing_out(
+    return flag_residuals(
         problem, beta, loss_factor * check_loss(problem.residuals(beta), tau) * problem.y_unit
     )
 

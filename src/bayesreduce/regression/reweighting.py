@@ -8,10 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_between, check_count
+from bayesreduce.regression.cutoff import CUTOFF, flag_residuals, unless_clean
 from bayesreduce.regression.hadi import hadi_search, leverage_space
 from bayesreduce.regression.method import Finding, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import CUTOFF, standing_out, unless_clean
 from bayesreduce.regression.subsets import full_fit, weighted_fit
 
 
@@ -55,7 +55,7 @@ def cm97(problem: Problem, *, max_rounds: int = 1000) -> Finding:
     first = 1 / np.maximum(fit.leverage, problem.p / problem.n)
     damping = np.maximum(fit.variance_ratio, 1e-6) ** 2  # a level's only row must still count
     beta, details = _reweight(problem, first, lambda sizes: damping / sizes, 1.5e-8, max_rounds)
-    return standing_out(problem, beta, None, **details)
+    return flag_residuals(problem, beta, None, **details)
 
 
 @method
@@ -84,16 +84,18 @@ def bch(problem: Problem, *, alpha: float = 0.05, max_rounds: int = 1000) -> Fin
     """
     basic, _ = hadi_search(leverage_space(problem), alpha)
     squared = basic.squared_distances
-    shares = squared / squared.sum()
+    proportions = squared / squared.sum()
     first = 1 / np.maximum(squared, max(np.median(np.sqrt(squared)) ** 2, problem.resolution))
-    beta, details = _reweight(problem, first, lambda sizes: ((1 - shares) / sizes**2) ** 2, 1e-6, max_rounds)
+    beta, details = _reweight(
+        problem, first, lambda sizes: ((1 - proportions) / sizes**2) ** 2, 1e-6, max_rounds
+    )
     sizes = np.abs(problem.residuals(beta))
     details |= {
         "residual_shares": sizes**2 / (sizes @ sizes or 1),
-        "distance_shares": shares,
+        "distance_shares": proportions,
         "subset": np.flatnonzero(basic.members),
     }
-    return standing_out(problem, beta, None, **details)
+    return flag_residuals(problem, beta, None, **details)
 
 
 @method

@@ -3,11 +3,11 @@
 import numpy as np
 
 from bayesreduce.core.types import Array
+from bayesreduce.regression.cutoff import flag_residuals
 from bayesreduce.regression.elemental import in_blocks
 from bayesreduce.regression.hadi import leverage_space
 from bayesreduce.regression.method import Finding, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import standing_out
 from bayesreduce.regression.subsets import fit_smallest, weighted_fit
 from bayesreduce.regression.trimmed import squares_objective, subset_fit, trimmed_squares
 from bayesreduce.scatter.search import concentrate, nearest
@@ -20,7 +20,7 @@ def _concentrated(problem: Problem, keys: Array) -> Finding:
     evaluate, h = squares_objective(problem), problem.half
     subset = concentrate(evaluate, nearest(keys[None], h), problem.n, h).subsets[0]
     fit = subset_fit(problem, subset, evaluate)
-    return standing_out(problem, fit.beta, trimmed_squares(fit, h), subset=subset)
+    return flag_residuals(problem, fit.beta, trimmed_squares(fit, h), subset=subset)
 
 
 @method

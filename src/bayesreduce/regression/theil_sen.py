@@ -7,10 +7,10 @@ import numpy as np
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count
+from bayesreduce.regression.cutoff import flag_residuals
 from bayesreduce.regression.elemental import subset_fits
 from bayesreduce.regression.method import Finding, check_rows, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import standing_out
 
 _ALL_SUBSETS_UP_TO = 200_000
 _RANDOM_SUBSETS = 10_000
@@ -22,13 +22,13 @@ def _offsets(points: Array, centre: Array) -> tuple[Array, Array]:
     return offsets, np.sqrt(np.einsum("ji,ji->i", offsets, offsets))
 
 
-def _pull(offsets: Array, distances: Array, same: float) -> tuple[Array, Array, float]:
-    """Inverse distances, the sum of unit vectors, and its share beyond what points at the centre hold."""
+def _weiszfeld_terms(offsets: Array, distances: Array, same: float) -> tuple[Array, Array, float]:
+    """Return the inverse distances, the negative gradient, and Vardi and Zhang's damping of the step."""
     apart = distances > same
     inverse = np.divide(1, distances, out=np.zeros_like(distances), where=apart)
-    pull = offsets @ inverse
-    strength, resisting = float(np.linalg.norm(pull)), int(np.count_nonzero(~apart))
-    return inverse, pull, 1 - resisting / strength if strength > resisting else 0.0
+    descent = offsets @ inverse
+    norm, n_at_centre = float(np.linalg.norm(descent)), int(np.count_nonzero(~apart))
+    return inverse, descent, 1 - n_at_centre / norm if norm > n_at_centre else 0.0
 
 
 def spatial_median(points: Array) -> Array:
@@ -42,13 +42,13 @@ def spatial_median(points: Array) -> Array:
     same = _TOLERANCE * np.median(distances) + 1e-13 * np.linalg.norm(centre)
     for _ in range(200):
         nearest = points[:, distances.argmin()]
-        if not _pull(*_offsets(points, nearest), same)[2]:
+        if not _weiszfeld_terms(*_offsets(points, nearest), same)[2]:
             return nearest
-        inverse, pull, share = _pull(offsets, distances, same)
+        inverse, descent, damping = _weiszfeld_terms(offsets, distances, same)
         units = offsets * inverse
         hessian = inverse.sum() * np.eye(len(points)) - (units * inverse) @ units.T
-        newton = np.linalg.lstsq(hessian, pull)[0]
-        step = share * pull / inverse.sum()
+        newton = np.linalg.lstsq(hessian, descent)[0]
+        step = damping * descent / inverse.sum()
         moved = _offsets(points, centre + step)
         for length in (1, 0.25, 0.05):
             trial = _offsets(points, centre + length * newton)
@@ -94,4 +94,4 @@ def theilsen(
     slopes, intercepts = problem.user_coefficients(betas)
     median = spatial_median(np.ascontiguousarray(np.vstack([intercepts, slopes.T])))
     beta = problem.from_user(median[1:], median[0])
-    return standing_out(problem, beta, n_subsets=len(betas), exact=count >= total)
+    return flag_residuals(problem, beta, n_subsets=len(betas), exact=count >= total)

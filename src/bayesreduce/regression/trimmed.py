@@ -8,11 +8,11 @@ from scipy.special import ndtri
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count
+from bayesreduce.regression.cutoff import flag_residuals
 from bayesreduce.regression.elemental import fits_through, smallest_absolute, spare_rows
 from bayesreduce.regression.kernels import independent_rows, subset_squares
 from bayesreduce.regression.method import Finding, check_rows, method
 from bayesreduce.regression.problem import Problem
-from bayesreduce.regression.standout import standing_out
 from bayesreduce.regression.subsets import SubsetFit, clean_fit, completed
 from bayesreduce.scatter.base import checked_fraction, mask_of
 from bayesreduce.scatter.factors import BiasCurves, consistency_factor, small_sample_factor, subset_size
@@ -283,4 +283,4 @@ def galts(
     finalists = ScoredSubsets(*map(np.array, zip(*costs.reached.values(), strict=True))).best(3)
     subset = concentrate(evaluate, finalists.subsets, n, h).best(1).subsets[0]
     fit = subset_fit(problem, subset, evaluate)
-    return standing_out(problem, fit.beta, trimmed_squares(fit, h), h=h, subset=subset)
+    return flag_residuals(problem, fit.beta, trimmed_squares(fit, h), h=h, subset=subset)

@@ -14,7 +14,7 @@ from bayesreduce.core.progress import Progress
 from bayesreduce.core.words import counted, quoted
 from bayesreduce.evaluation import cross_validated_error
 from bayesreduce.evaluation.positive import class_code, positive_code
-from bayesreduce.reduction.readable import telling_axes, weighted_loadings
+from bayesreduce.reduction.readable import important_axes, weighted_loadings
 from bayesreduce.report.design import Design, Request, design_for
 from bayesreduce.report.directions import correlation, direction
 from bayesreduce.tabular import LabelledTable, TableModel
@@ -152,7 +152,7 @@ class Analysis:
             return []
         if not self.estimate.beats_chance:
             return list(range(min(2, self.estimate.scores.shape[1])))
-        return telling_axes(self.estimate.axis_importances)[:_MOST_AXES].tolist()
+        return important_axes(self.estimate.axis_importances)[:_MOST_AXES].tolist()
 
     def loadings(self, most: int = 5) -> dict[str, list[tuple[str, float]]]:
         """For each of the saved model's axes that matter, its largest loadings."""
@@ -160,7 +160,7 @@ class Analysis:
             return {}
         table, shares = weighted_loadings(self.model)
         leading = {}
-        for axis in telling_axes(shares)[:_MOST_AXES]:
+        for axis in important_axes(shares)[:_MOST_AXES]:
             weights = table.iloc[:, axis].sort_values(key=abs, ascending=False)[:most]
             leading[f"Axis {axis + 1}"] = list(weights[weights.abs() >= 0.005].items())
         return leading

@@ -11,7 +11,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.whitening import leading_signs
 from bayesreduce.scatter.scales import standard_scores
 
-# On standardised columns, a variance below this share of the largest (or of 1) is an exact fit.
+# On standardised columns, a variance below this fraction of the largest (or of 1) is an exact fit.
 SINGULAR = 1e-12
 
 

@@ -22,9 +22,9 @@ def subset_size(n: int, p: int, fraction: float = 0.5) -> int:
     return min(n, math.floor(2 * half - n + 2 * (n - half) * fraction + 1e-9))
 
 
-def consistency_factor(p: int, share: float) -> float:
-    """What the covariance of the central ``share`` of a p-variate normal must be multiplied by."""
-    return 1.0 if share >= 1 else share / float(chdtr(p + 2, chi2_quantile(p, share)))
+def consistency_factor(p: int, fraction: float) -> float:
+    """What the covariance of the central ``fraction`` of a p-variate normal must be multiplied by."""
+    return 1.0 if fraction >= 1 else fraction / float(chdtr(p + 2, chi2_quantile(p, fraction)))
 
 
 class BiasCurves(NamedTuple):

@@ -22,7 +22,7 @@ from bayesreduce.scatter.search import nearest
 
 _FEWEST_ROWS = 5
 _MOST_ROWS_TO_FIT = 3000
-_CORE_SHARE = 0.7  # a larger group than the rest is a mode of the class, not outliers
+_CORE_FRACTION = 0.7  # a larger group than the rest is a mode of the class, not outliers
 _MOST_ROUNDS = 30
 
 
@@ -56,9 +56,12 @@ def _inliers(estimator: Any, X: Array, rng: np.random.Generator) -> Array:
     n, p = X.shape
     if n < _FEWEST_ROWS or not p:
         return np.ones(n, bool)
-    core = math.ceil(_CORE_SHARE * n)
+    core = math.ceil(_CORE_FRACTION * n)
     sample = X if n <= _MOST_ROWS_TO_FIT else X[rng.choice(n, _MOST_ROWS_TO_FIT, replace=False)]
-    stand_in, usable = MRCD(_CORE_SHARE), isinstance(estimator, MRCD | RegularizedMCD) or len(sample) > 2 * p
+    stand_in, usable = (
+        MRCD(_CORE_FRACTION),
+        isinstance(estimator, MRCD | RegularizedMCD) or len(sample) > 2 * p,
+    )
     fitted = invertible_fit(estimator if usable else stand_in, sample, stand_in)
     members = mask_of(nearest(fitted.mahalanobis(X)[None], core)[0], n)
     ridge = float(np.clip(p / core, 0.02, 1))

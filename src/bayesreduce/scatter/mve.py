@@ -87,8 +87,8 @@ class MVE(BestSubset):
         return polish(evaluate, found, n, min(self.n_starts, 40_000 // n), rng).subsets[0]
 
     def _raw_factor(self, distances: Array, h: int, p: int) -> float:
-        share = h / len(distances)
-        return float(np.quantile(distances, share)) / chi2_quantile(p, share) if share < 1 else 1.0
+        fraction = h / len(distances)
+        return float(np.quantile(distances, fraction)) / chi2_quantile(p, fraction) if fraction < 1 else 1.0
 
     def _reweighted_factor(self, n: int, kept: int, p: int) -> float:
         return consistency_factor(p, kept / n)

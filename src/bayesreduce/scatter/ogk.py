@@ -11,7 +11,7 @@ from bayesreduce.scatter.rounding import DISCRETE_STEP, rounding_steps
 from bayesreduce.scatter.scales import location_and_scale, pairwise_scatter, sorted_tau, standardise, tau
 
 _MOST_COLUMNS_IF_WIDE = 1000
-_EXACT_SHARE = 0.75
+_EXACT_FRACTION = 0.75
 _REJOINING_LEVEL = 0.999
 
 
@@ -97,8 +97,8 @@ class OGK(RobustScatter):
         # A tied column's scale comes from the rows off the tie, which therefore hide themselves.
         steps = rounding_steps(Z)
         discrete = steps > DISCRETE_STEP
-        on_ties = ~Z[:, (np.mean(Z == 0, axis=0) >= _EXACT_SHARE) & ~discrete].any(axis=1)
-        if on_ties.mean() >= _EXACT_SHARE:
+        on_ties = ~Z[:, (np.mean(Z == 0, axis=0) >= _EXACT_FRACTION) & ~discrete].any(axis=1)
+        if on_ties.mean() >= _EXACT_FRACTION:
             kept &= on_ties
         raw_estimate = Estimate(raw.in_units(centre, scale), kept)
         final = from_rows(Z[kept])

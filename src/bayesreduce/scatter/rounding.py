@@ -8,7 +8,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.scatter.ellipsoid import SINGULAR, Ellipsoid, from_matrix
 
 DISCRETE_STEP = 0.25  # in robust scales
-_TAIL = 0.03  # a value that only this share of the rows reach is no evidence of a level
+_TAIL = 0.03  # a value that only this fraction of the rows reach is no evidence of a level
 _MOST_ROWS, _MOST_COLUMNS = 5000, 100
 
 
@@ -23,9 +23,9 @@ def rounding_steps(X: Array) -> Array:
     ordered, tail = np.array(X.T, order="C"), int(_TAIL * len(X))
     ordered.sort()
     ordered = ordered[:, tail : len(X) - tail]
-    gaps, size = np.diff(ordered), np.abs(ordered[:, [ordered.shape[1] // 4, -1 - ordered.shape[1] // 4]])
+    spacings, size = np.diff(ordered), np.abs(ordered[:, [ordered.shape[1] // 4, -1 - ordered.shape[1] // 4]])
     error = 1e-12 * np.maximum(np.abs(ordered[:, 1:]), size.max(axis=1, keepdims=True))
-    least = np.min(gaps, axis=1, where=gaps > error, initial=np.inf)
+    least = np.min(spacings, axis=1, where=spacings > error, initial=np.inf)
     return np.where(least < np.inf, least, 0.0)
 
 
@@ -38,7 +38,7 @@ def allowing_for_steps(X: Array, ellipsoid: Ellipsoid) -> Ellipsoid:
     if ellipsoid.is_flat:
         return ellipsoid
     halves, spreads = rounding_steps(X) / 2 / ellipsoid.scale, ellipsoid.relative_spreads()
-    halves[len(X) * halves < 2 * spreads] = 0  # any few values have a least gap
+    halves[len(X) * halves < 2 * spreads] = 0  # any few values have a least spacing
     if not halves.any() or np.median(ellipsoid.distances(X)) <= SINGULAR:
         return ellipsoid
     growth = np.maximum(1, halves / spreads)

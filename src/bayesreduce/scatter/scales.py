@@ -40,10 +40,10 @@ _LARGEST_SCORE = 1e50
 
 @compiled()
 def _kth_gaps(rows: Array) -> Array:
-    """For each sorted row, the order statistic of the pairwise gaps that defines Qn, in O(n) memory.
+    """For each sorted row, find Qn's order statistic of the pairwise differences, in O(n) memory.
 
-    The answer is bracketed by two actual gaps. Each pass counts the gaps up to a guess, and moves one end of
-    the bracket to the gap next to that guess.
+    The answer is bracketed by two actual differences. Each pass counts the differences up to a pivot, and
+    moves one end of the bracket to the difference next to that pivot.
     """
     n = rows.shape[1]
     half = n // 2 + 1
@@ -57,13 +57,13 @@ def _kth_gaps(rows: Array) -> Array:
         count_low, count_high, passes = 0, 5 * rank // 2, 0
         while low < high:
             passes += 1
-            share = 0.5 if passes % 4 == 0 else (rank - 0.5 - count_low) / (count_high - count_low)
-            guess = low + share * (high - low)
-            if not guess < high:
-                guess = low
+            fraction = 0.5 if passes % 4 == 0 else (rank - 0.5 - count_low) / (count_high - count_low)
+            pivot = low + fraction * (high - low)
+            if not pivot < high:
+                pivot = low
             count, first, below, above = 0, 0, 0.0, np.inf
             for last in range(1, n):
-                while x[last] - x[first] > guess:
+                while x[last] - x[first] > pivot:
                     above = min(above, x[last] - x[first])
                     first += 1
                 below = max(below, x[last] - x[first])
@@ -355,8 +355,8 @@ def univariate_mcd(x: ArrayLike, h: int) -> tuple[Any, Any]:
     """Reweighted MCD location and scale on h > n / 2 values, of a vector or of each column."""
 
     def statistic(rows: Array) -> Array:
-        share = h / rows.shape[1]
-        reach = np.sqrt(chi2_quantile(1, 0.975) / chi2_quantile(1, share)) if share < 0.975 else 1.0
+        fraction = h / rows.shape[1]
+        reach = np.sqrt(chi2_quantile(1, 0.975) / chi2_quantile(1, fraction)) if fraction < 0.975 else 1.0
         return _univariate_mcd(rows, h, reach)
 
     location, scale = _by_column(statistic, x)

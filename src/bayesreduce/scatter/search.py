@@ -150,14 +150,14 @@ def fast_search(
         pool, starts = job
         return two_steps(two_steps(pool[starts], pool).subsets, union)
 
-    share = math.ceil(n_starts / len(groups))
-    jobs = [(np.sort(group), elemental_subsets(len(group), start_size, share, rng)) for group in groups]
+    n_each = math.ceil(n_starts / len(groups))
+    jobs = [(np.sort(group), elemental_subsets(len(group), start_size, n_each, rng)) for group in groups]
     finalists = joined(thread_map(search_group, jobs)).best(_FINALISTS)
     affordable = max(1, _ROWS_FOR_FINALISTS // n)
     if affordable < len(finalists.subsets):  # a much larger sample decides who goes on
         judges = np.sort(rng.choice(n, _MOST_JUDGES, replace=False)) if n > _MOST_JUDGES else None
-        share = math.ceil(min(n, _MOST_JUDGES) * h / n)
-        finalists = concentrate(evaluate, finalists.subsets, n, share, judges, 1).best(affordable)
+        subset_size = math.ceil(min(n, _MOST_JUDGES) * h / n)
+        finalists = concentrate(evaluate, finalists.subsets, n, subset_size, judges, 1).best(affordable)
     return concentrate(evaluate, finalists.subsets, n, h, max_steps=max_steps).best(_FINALISTS)
 
 
@@ -173,8 +173,8 @@ def polish(
     while trials and h < n and idle < patience:
         parents = np.arange(trials) % len(found.subsets)
         ranks = np.argsort(np.argsort(evaluate(found.subsets, None)[1], axis=1, kind="stable"), axis=1)
-        blur = np.exp(rng.uniform(0, np.log(h), size=(trials, 1)))
-        starts = nearest(ranks[parents] + blur * rng.standard_normal((trials, n)), h)
+        noise_scale = np.exp(rng.uniform(0, np.log(h), size=(trials, 1)))
+        starts = nearest(ranks[parents] + noise_scale * rng.standard_normal((trials, n)), h)
         record = found.objectives[0]
         found = joined([found, concentrate(evaluate, starts, n, h)]).best(_FINALISTS)
         idle = 0 if found.objectives[0] < record else idle + 1

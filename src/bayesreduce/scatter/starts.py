@@ -92,10 +92,10 @@ def safeguarded(
     if p < _FEWEST_COLUMNS_TO_SAFEGUARD:
         return found
     pool = np.sort(rng.choice(n, min(n, max(300, 10 * p)), replace=False))
-    share = -(-len(pool) * h // n)
-    starts = pool[deterministic_starts(Z[pool], share, pairwise=False)]
+    subset_size = -(-len(pool) * h // n)
+    starts = pool[deterministic_starts(Z[pool], subset_size, pairwise=False)]
     rival = concentrate(
-        evaluate, concentrate(evaluate, starts, n, share, pool).best(1).subsets, n, h, max_steps=2
+        evaluate, concentrate(evaluate, starts, n, subset_size, pool).best(1).subsets, n, h, max_steps=2
     )
     if rival.objectives[0] < found.objectives[0]:
         rival = concentrate(evaluate, rival.subsets, n, h)

@@ -1,4 +1,4 @@
-"""What every reducer that climbs a measure of dependence shares: whitening, the starts and the ascent."""
+"""The base of reducers that maximise a measure of dependence: whitening, starts and optimisation."""
 
 from abc import ABC, abstractmethod
 from itertools import islice

@@ -1,4 +1,4 @@
-"""Which few of many directions together say most about the class, judged by contingency tables."""
+"""Screen many directions by contingency tables, for those that are jointly associated with the class."""
 
 from itertools import combinations
 

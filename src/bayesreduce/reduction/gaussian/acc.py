@@ -29,13 +29,15 @@ def chernoff_directions(moments: ClassMoments) -> tuple[Array, Array]:
         for block in blocks:
             i, j = first[block], second[block]
             joint = priors[i] + priors[j]
-            share = (priors[i] / joint)[:, None, None]
+            weight = (priors[i] / joint)[:, None, None]
             values, vectors = np.linalg.eigh(
-                share * sphered.covariances[i] + (1 - share) * sphered.covariances[j]
+                weight * sphered.covariances[i] + (1 - weight) * sphered.covariances[j]
             )
-            gaps = np.einsum("kab,ka->kb", vectors, sphered.means[i] - sphered.means[j]) / np.sqrt(values)
-            gaps = np.einsum("kab,kb->ka", vectors, gaps)
-            total += (gaps.T * (priors[i] * priors[j])) @ gaps + weighted_logarithms(
+            differences = np.einsum("kab,ka->kb", vectors, sphered.means[i] - sphered.means[j]) / np.sqrt(
+                values
+            )
+            differences = np.einsum("kab,kb->ka", vectors, differences)
+            total += (differences.T * (priors[i] * priors[j])) @ differences + weighted_logarithms(
                 values, vectors, joint**2
             )
         return total

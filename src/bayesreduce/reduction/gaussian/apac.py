@@ -6,17 +6,19 @@ from scipy.special import erf
 
 from bayesreduce.core.types import Array
 from bayesreduce.reduction.gaussian.base import GaussianReducer, descending_eigenpairs
-from bayesreduce.reduction.gaussian.lda import fisher_axes
+from bayesreduce.reduction.gaussian.lda import canonical_axes
 from bayesreduce.reduction.gaussian.sphering import Sphering
 
 
 def apac_axes(offsets: Array, priors: Array) -> tuple[Array, Array]:
     """Eigenvalues and axes of the weighted between-class scatter, for sphered and centred class means."""
-    _, span = fisher_axes(offsets, priors)
+    _, span = canonical_axes(offsets, priors)
     centres = offsets @ span
-    gaps = pdist(centres)
-    gaps[gaps <= 1e-12 * gaps.max()] = np.inf  # classes with one centre have no direction between them
-    weights = squareform(erf(gaps / np.sqrt(8)) / (2 * gaps**2)) * np.outer(priors, priors)
+    distances = pdist(centres)
+    distances[distances <= 1e-12 * distances.max()] = (
+        np.inf
+    )  # classes with one centre have no direction between them
+    weights = squareform(erf(distances / np.sqrt(8)) / (2 * distances**2)) * np.outer(priors, priors)
     values, vectors = descending_eigenpairs(centres.T @ (np.diag(weights.sum(axis=1)) - weights) @ centres)
     return values, span @ vectors
 

@@ -76,9 +76,9 @@ class GaussianReducer(SupervisedReducer):
         """
         shrinkage = check_shrinkage(self.shrinkage)
         data = check_training(self, X, y, sample_weight)
-        shares, per_class = pooling_shares(data.counts, by_priors=True), self._uses_class_covariances
+        proportions, per_class = pooling_shares(data.counts, by_priors=True), self._uses_class_covariances
         with one_blas_thread:
-            spectrum = class_spectrum(data, shares, per_class, self.scatter, self.random_state)
+            spectrum = class_spectrum(data, proportions, per_class, self.scatter, self.random_state)
             n_axes = check_n_axes(self.n_components, spectrum, from_means=not per_class)
             self.shrinkage_ = automatic_shrinkage(spectrum) if shrinkage is None else shrinkage
             sphering = Sphering(spectrum, self.shrinkage_)

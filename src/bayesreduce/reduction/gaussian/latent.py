@@ -27,8 +27,8 @@ BRIER_MARGIN = 1e-3  # fewer directions are preferred when they cost less than t
 
 
 def latent_spectrum(data: Labelled, scale: bool) -> Spectrum:
-    shares = pooling_shares(data.counts, by_priors=False)
-    return within_spectrum(data, shares, units="total" if scale else "raw")
+    proportions = pooling_shares(data.counts, by_priors=False)
+    return within_spectrum(data, proportions, units="total" if scale else "raw")
 
 
 def check_n_latent(size: Any, name: str, spectrum: Spectrum) -> int | None:

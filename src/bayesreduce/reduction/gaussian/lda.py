@@ -15,7 +15,7 @@ def lda_directions(moments: ClassMoments) -> tuple[Array, Array]:
     return values, root @ vectors
 
 
-def fisher_axes(offsets: Array, priors: Array) -> tuple[Array, Array]:
+def canonical_axes(offsets: Array, priors: Array) -> tuple[Array, Array]:
     """The leading `lda_directions` of centred class means whose within-class covariance is the identity."""
     _, lengths, axes = np.linalg.svd(offsets * np.sqrt(priors[:, None]), full_matrices=False)
     return lengths**2, axes.T
@@ -65,4 +65,4 @@ class LDA(GaussianReducer):
     """
 
     def _find_axes(self, sphering: Sphering, n_axes: int) -> Array:
-        return self._keep_leading(*fisher_axes(sphering.offsets, sphering.spectrum.priors), n_axes)
+        return self._keep_leading(*canonical_axes(sphering.offsets, sphering.spectrum.priors), n_axes)

@@ -81,16 +81,16 @@ def repeat_rows(data: Labelled) -> Labelled:
     return Labelled(data.X[rows], data.codes[rows], np.ones(len(rows)), data.n_classes)
 
 
-def class_spectrum(data: Labelled, shares: Array, per_class: bool, scatter: Any, seed: Seed) -> Spectrum:
+def class_spectrum(data: Labelled, proportions: Array, per_class: bool, scatter: Any, seed: Seed) -> Spectrum:
     """`within_spectrum`, from the robust estimator ``scatter`` if one is given."""
     if scatter is None:
-        return within_spectrum(data, shares, per_class)
+        return within_spectrum(data, proportions, per_class)
     scatter = seed_estimator(resolve(scatter, SCATTERS, "scatter estimator"), draw_seed(generator(seed)))
-    return robust_spectrum(data, shares, per_class, scatter)[0]
+    return robust_spectrum(data, proportions, per_class, scatter)[0]
 
 
 def robust_spectrum(
-    data: Labelled, shares: Array, per_class: bool, scatter: Any
+    data: Labelled, proportions: Array, per_class: bool, scatter: Any
 ) -> tuple[Spectrum, list[RobustFit]]:
     """The spectrum, and the fit to each class.
 
@@ -102,7 +102,7 @@ def robust_spectrum(
     fits = [robust_fit(data.X[rows], scatter) for rows in members]
     if len(data.X) <= data.X.shape[1] or (data.weights != 1).any():
         regular = np.concatenate([rows[fit.support] for rows, fit in zip(members, fits, strict=True)])
-        return within_spectrum(data.take(regular), shares, per_class), fits
+        return within_spectrum(data.take(regular), proportions, per_class), fits
 
     fits = [
         replace(fit, least_variances=_variances_of_tied_columns(data.X[rows]))
@@ -113,13 +113,13 @@ def robust_spectrum(
     centres, sizeable = np.array([fit.centre for fit in fits]), data.counts >= FEWEST_ROWS
     if per_class and sizeable.any():
         covariances = np.array([fit.covariance for fit in fits])
-        covariances[~sizeable] = within = np.average(covariances, axis=0, weights=shares * sizeable)
+        covariances[~sizeable] = within = np.average(covariances, axis=0, weights=proportions * sizeable)
         return spectrum_of_matrices(data.counts, centres, within, covariances), fits
 
     residuals = (data.X - centres[data.codes])[data.counts[data.codes] > 1]
     if len(residuals) < FEWEST_ROWS:
-        return within_spectrum(data, shares, per_class), fits
-    least = sum(share * fit.least_variances for share, fit in zip(shares, fits, strict=True))
+        return within_spectrum(data, proportions, per_class), fits
+    least = sum(weight * fit.least_variances for weight, fit in zip(proportions, fits, strict=True))
     pooled = replace(robust_fit(residuals, scatter), least_variances=least)
     shared = np.array([pooled.covariance] * data.n_classes) if per_class else None
     return spectrum_of_matrices(data.counts, centres + pooled.centre, pooled.covariance, shared), fits

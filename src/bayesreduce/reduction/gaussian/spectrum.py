@@ -28,7 +28,7 @@ Units: TypeAlias = Literal["within", "total", "raw"]
 
 # Unscaled columns may honestly differ by many orders of magnitude, so less is put down to rounding there.
 TOLERANCES = {"within": RANK_TOLERANCE, "total": RANK_TOLERANCE, "raw": 1e-14}
-# A direction in which no class varies, but their centres do, is given this share of the centres' variance.
+# A direction in which no class varies, but their centres do, is given this fraction of the centres' variance.
 SEPARATOR_VARIANCE = 1e-8
 MOST_COVARIANCE_CELLS = 2**28
 
@@ -88,26 +88,26 @@ def weighted_centre(means: Array, counts: Array) -> Array:
 
 def pooling_shares(counts: Array, by_priors: bool) -> Array:
     """Each class's weight in the within-class covariance. A single row has no spread to contribute."""
-    shares = np.where(counts > 1, counts if by_priors else counts - 1, 0.0)
-    return shares / (shares.sum() or 1)
+    proportions = np.where(counts > 1, counts if by_priors else counts - 1, 0.0)
+    return proportions / (proportions.sum() or 1)
 
 
 def within_spectrum(
-    data: Labelled, shares: Array, per_class: bool = False, units: Units = "within"
+    data: Labelled, proportions: Array, per_class: bool = False, units: Units = "within"
 ) -> Spectrum:
-    """Decompose the class covariances averaged by ``shares``. ``per_class`` also gives each class's own."""
+    """Decompose the weighted mean of the class covariances. ``per_class`` also gives each class's own."""
     if per_class and data.n_classes * min(data.X.shape) ** 2 > MOST_COVARIANCE_CELLS:
         raise NotApplicable(
             f"{data.n_classes} class covariances of {min(data.X.shape):,} dimensions would take over 2 GB. "
             "Reduce the columns first, or use a method with one covariance, such as LDA or LinearBayes."
         )
     if len(data.X) <= data.X.shape[1]:
-        return _spectrum_of_wide_table(data, shares, per_class, units)
+        return _spectrum_of_wide_table(data, proportions, per_class, units)
     if not per_class:
-        return spectrum_of_matrices(data.counts, *means_and_pooled_covariance(data, shares), None, units)
+        return spectrum_of_matrices(data.counts, *means_and_pooled_covariance(data, proportions), None, units)
     moments = class_moments(data)
     with np.errstate(invalid="ignore"):  # a column that overflows is named later
-        within = np.tensordot(shares, moments.covariances, 1)
+        within = np.tensordot(proportions, moments.covariances, 1)
     return spectrum_of_matrices(moments.counts, moments.means, within, moments.covariances, units)
 
 
@@ -175,11 +175,11 @@ def _gram_matrix(
     return gram, means, feature_sd, factors
 
 
-def _spectrum_of_wide_table(data: Labelled, shares: Array, per_class: bool, units: Units) -> Spectrum:
+def _spectrum_of_wide_table(data: Labelled, proportions: Array, per_class: bool, units: Units) -> Spectrum:
     """Axes are held as combinations of the rows, so nothing of the table's size is ever built."""
     X, codes, counts = data.X, data.codes, data.counts
     n_rows, blocks = len(X), row_blocks(X.shape[1], len(X), min_rows=512)
-    row_factors = np.sqrt(data.weights * (shares / covariance_divisors(counts))[codes])[:, None]
+    row_factors = np.sqrt(data.weights * (proportions / covariance_divisors(counts))[codes])[:, None]
     gram, means, feature_sd, factors = _gram_matrix(data, blocks, row_factors, units)
 
     # The residuals' principal axes, then the axes of what those leave of the centres.

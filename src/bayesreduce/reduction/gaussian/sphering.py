@@ -11,10 +11,10 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.validation import NotApplicable
 from bayesreduce.reduction.gaussian.spectrum import Spectrum
 
-FLAT = 1e-9  # a class's variance in some direction, as a share of the within-class variance there
+FLAT = 1e-9  # a class's variance in some direction, as a fraction of the within-class variance there
 MOST_POOLING = 0.99  # a trace of each class's own shape remains, to order the axes that means cannot
 _SHRINKAGE_GRID = np.r_[0, 1 / (1 + np.geomspace(1e7, 1e-2, 145)), 1]
-_LESSER_SHARES = np.array([1, 0.5, 0.25, 0.1, 0.03, 0.01, 0])
+_SHRINKAGE_FRACTIONS = np.array([1, 0.5, 0.25, 0.1, 0.03, 0.01, 0])
 _CLEARLY_LOWER = 0.97
 _RIVALS = 5
 
@@ -49,9 +49,9 @@ class Sphering:
         return ClassMoments(self.spectrum.counts, self.offsets, departures + np.eye(self.spectrum.rank))
 
     def denoised_moments(self, chosen: Array | bool = True) -> tuple[ClassMoments, Array]:
-        """Each class's moments, and the share by which its covariance moved toward the within-class one.
+        """Each class's moments, and how far its covariance was shrunk toward the within-class one.
 
-        For the ``chosen`` classes that is the share of the difference which a normal sample would show by
+        For the ``chosen`` classes that is the fraction of the difference which a normal sample would show by
         chance (a James-Stein rule). It is independent of ``shrinkage``, which is near 1 wherever the columns
         are uncorrelated, however much the classes differ in spread.
         """
@@ -105,12 +105,12 @@ def expected_errors(spectrum: Spectrum, shrinkages: Array) -> Array:
     rivals = np.argsort(cdist(centres, centres), axis=1, kind="stable")[:, : _RIVALS + 1]
     own, rival = np.nonzero(rivals != np.arange(len(rivals))[:, None])
     rival = rivals[own, rival]
-    gaps = np.square(spectrum.offsets[own] - spectrum.offsets[rival])
+    differences = np.square(spectrum.offsets[own] - spectrum.offsets[rival])
     precisions = 1 / (np.outer(variances, 1 - shrinkages) + shrinkages)
     trace = variances @ precisions
     optimism = 1 / np.maximum(1 - (1 - shrinkages) * trace / spectrum.freedom, 1e-12)
-    separations = gaps @ precisions - np.outer(1 / counts[own] + 1 / counts[rival], optimism * trace)
-    spreads = optimism * np.sqrt(gaps * variances @ precisions**2)
+    separations = differences @ precisions - np.outer(1 / counts[own] + 1 / counts[rival], optimism * trace)
+    spreads = optimism * np.sqrt(differences * variances @ precisions**2)
     return (priors[own] + priors[rival]) @ ndtr(-separations / np.maximum(2 * spreads, 1e-100))
 
 
@@ -125,7 +125,7 @@ def automatic_shrinkage(spectrum: Spectrum) -> float:
     raised = least + (1 - least) * spectrum.n_varying / (spectrum.n_varying + spectrum.freedom) / 2
     if not spectrum.variances.any():
         return raised
-    choices = np.r_[raised * _LESSER_SHARES, least]
+    choices = np.r_[raised * _SHRINKAGE_FRACTIONS, least]
     if np.count_nonzero(spectrum.variances) < spectrum.rank or spectrum.freedom <= spectrum.n_varying:
         choices = choices[choices >= least]
     errors = expected_errors(spectrum, choices)
@@ -138,7 +138,7 @@ def flat_classes(moments: ClassMoments) -> Array:
 
 
 def prescribed_moments(sphering: Sphering, classes: Array) -> tuple[ClassMoments, Array]:
-    """`Sphering.moments` and each class's share of pooling; a class that is still flat is refused."""
+    """`Sphering.moments` and each class's shrinkage. A class that is still singular is refused."""
     moments = sphering.moments()
     if (flat := flat_classes(moments)).any():
         raise NotApplicable(

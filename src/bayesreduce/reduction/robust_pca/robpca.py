@@ -48,7 +48,7 @@ def outlyingness(Z: Array, h: int, n_directions: int, rng: np.random.Generator) 
 
 
 def automatic_dimension(variances: Array, total: float, limit: int, explained: float) -> int:
-    """The fewest axes that explain the share asked for, stopping at the first below 1/1000 of the largest."""
+    """The fewest axes that explain enough variance, stopping at the first below 1/1000 of the largest."""
     enough = (np.cumsum(variances) >= (explained - 1e-12) * total) | (variances <= 1e-3 * variances[0])
     return min(limit, int(np.argmax(enough)) + 1 if enough.any() else limit)
 

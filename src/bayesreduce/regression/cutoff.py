@@ -1,4 +1,4 @@
-"""The one rule by which methods that only fit say which rows stand out."""
+"""The outlier cutoff on residuals, for the methods that give a fit but no rule of their own."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ _REACH = 2.5
 _MAD_TO_SD = 1.4826
 
 
-def settled_moments(values: Array, n_fitted: int, least: float = 0.0) -> tuple[float, float]:
+def reweighted_moments(values: Array, n_fitted: int, least: float = 0.0) -> tuple[float, float]:
     """The mean and standard deviation of the values that lie within 2.5 such deviations of that mean.
 
     They are iterated from the tightest half, always rest on a majority, and the deviation is at least
@@ -40,10 +40,10 @@ def settled_moments(values: Array, n_fitted: int, least: float = 0.0) -> tuple[f
     return centre, scale
 
 
-def standing_out(problem: Problem, beta: Array, objective: float | None = None, **details: Any) -> Finding:
-    """Flag the rows whose residual is more than three settled scales from the settled centre."""
+def flag_residuals(problem: Problem, beta: Array, objective: float | None = None, **details: Any) -> Finding:
+    """Flag the rows whose residual is more than three robust scales from the robust centre."""
     residuals = problem.residuals(beta)
-    centre, scale = settled_moments(residuals, problem.p, problem.least_scale(residuals))
+    centre, scale = reweighted_moments(residuals, problem.p, problem.least_scale(residuals))
     scores = np.abs(problem.scaled(residuals - centre, scale))
     return Finding(scores, CUTOFF, "|residual - typical residual| / scale", beta, scale, objective, details)
 
@@ -51,14 +51,14 @@ def standing_out(problem: Problem, beta: Array, objective: float | None = None, 
 def unless_clean(problem: Problem, finding: Finding) -> Finding:
     """For a rule that flags rows of any sample: flag none, unless one fails Bonferroni's test at 5%."""
     flagged = finding.scores > finding.cutoff
-    scores = standing_out(problem, clean_fit(problem, finding.scores, finding.cutoff).beta).scores
+    scores = flag_residuals(problem, clean_fit(problem, finding.scores, finding.cutoff).beta).scores
     if not flagged.any() or scores[flagged].max() > upper_t(problem.n - problem.p, 0.025 / problem.n):
         return finding
     return replace(finding, cutoff=float(finding.scores.max()))
 
 
 def confirmed(problem: Problem, finding: Finding, beta: Array) -> Finding:
-    """Flag only those of a finding's rows that also stand out from the fit ``beta``."""
-    second = standing_out(problem, beta)
+    """Flag only those of a finding's rows whose residuals from ``beta`` also exceed the outlier cutoff."""
+    second = flag_residuals(problem, beta)
     scores = np.minimum(finding.scores, second.scores * finding.cutoff / second.cutoff)
     return replace(finding, scores=scores, rule=f"the lesser of {finding.rule} and {second.rule}")
