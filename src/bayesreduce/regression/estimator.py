@@ -31,6 +31,7 @@ class RobustRegressor(RegressorMixin, BaseEstimator):
     coef_ : ndarray of shape (n_features,)
         A column that is constant or a combination of earlier ones, as after one-hot encoding, gets 0.
     intercept_ : float
+        The constant term of the model.
     is_outlier_, scores_ : ndarray of shape (n_samples,)
         The training rows' flags and scores.
 

@@ -79,7 +79,7 @@ def mve(
 ) -> Finding:
     """Outliers among the regressors by the minimum volume ellipsoid, whose log volume is the objective.
 
-    y is optional, and the options are those of ``mcd``. See :class:`bayesreduce.MVE`.
+    y is optional. See :class:`bayesreduce.MVE`.
 
     Parameters
     ----------

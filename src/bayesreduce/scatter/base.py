@@ -75,11 +75,16 @@ class RobustScatter(BaseEstimator, ABC):
         ``precision_`` are built on request; `solve`, `whiten` and `mahalanobis` do without them.
     raw_location_, raw_covariance_, raw_support_
         The same before reweighting.
-    dist_ : the training rows' squared distances.
-    cutoff_ : the squared distance above which `predict` gives -1.
-    log_determinant_ : of ``covariance_``.
-    exact_fit_ : whether ``covariance_`` is singular, because the support lies on a hyperplane.
-    normals_ : unit normals of that hyperplane, one in each row; none if the fit is not exact.
+    dist_ : ndarray of shape (n_samples,)
+        The squared robust distances of the training samples.
+    cutoff_ : float
+        The squared distance above which `predict` gives -1.
+    log_determinant_ : float
+        The log determinant of ``covariance_``.
+    exact_fit_ : bool
+        Whether ``covariance_`` is singular, because the support lies on a hyperplane.
+    normals_ : ndarray
+        The unit normals of that hyperplane, one in each row. There are none if the fit is not exact.
     """
 
     cutoff: str | float

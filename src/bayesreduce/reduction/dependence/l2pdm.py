@@ -94,7 +94,7 @@ class L2PDM(L2Reducer):
     """Axes that maximise the L2 probabilistic dependence measure between the projected rows and their class.
 
     With ``f_k`` the density of class k on the axes, ``f`` their mixture and ``D_k`` the integral of
-    ``(f_k - f)^2``, it sees any difference between classes, not only in mean or covariance.
+    ``(f_k - f)^2``, it detects any difference between classes, not only in mean or covariance.
 
     Parameters
     ----------
@@ -135,10 +135,11 @@ class L2PDM(L2Reducer):
     mean_, components_, loadings_
         ``transform(X) == (X - mean_) @ components_.T``; the loadings are per standard deviation of a feature.
     criterion_ : float
+        The value of the measure on the fitted axes.
     start_ : str
-        The start that led highest.
+        The name of the starting point that reached the highest value.
     stop_reason_ : "converged", "max_iter", "line_search" or "not_finite"
-        Why its ascent ended.
+        Why the optimisation from that starting point stopped.
 
     References
     ----------

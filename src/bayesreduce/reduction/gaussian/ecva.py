@@ -63,6 +63,7 @@ class ECVA(LatentReducer):
     mean_, components_, loadings_ : ndarray
         As for `LDA`. Each axis has unit within-class variance, but the axes are correlated.
     n_latent_ : int
+        The number of PLS directions that were used.
     criterion_ : float
         The sum over the axes of between-class over within-class variance.
     cv_results_ : dict of arrays
