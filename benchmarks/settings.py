@@ -1,7 +1,7 @@
 """What each stage of BPF's search, or a change to one of its settings, is worth.
 
     python benchmarks/settings.py                      # leaves out each optional stage in turn
-    python benchmarks/settings.py ridge=8 "zooms=(1,)"  # tries other settings
+    python benchmarks/settings.py RIDGE=8 "ZOOMS=(1,)"  # tries other settings
 
 Each row is the mean over the bundled sets of accuracy.py, the same with two axes, some of them among
 irrelevant columns, hidden shapes and a long table. A difference under 0.1 point is noise.
@@ -11,7 +11,6 @@ import ast
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
@@ -24,7 +23,9 @@ from bayesreduce import BPF
 from bayesreduce.benchmark.data import with_irrelevant_columns
 from bayesreduce.bpf import plan, settings
 
-OPTIONAL = ("hidden_structure", "other_starts", "tune_ridge", "more_rows")
+OPTIONAL = [
+    stage.__name__ for stage in plan.STAGES[True, True] if stage.__name__ not in ("first_maps", "narrow")
+]
 
 
 def problems() -> Iterator[tuple[Any, ...]]:
@@ -63,9 +64,7 @@ def main() -> None:
     rows = {"As it is": measure()}
     for change in sys.argv[1:]:
         name, _, value = change.partition("=")
-        with patch.object(
-            settings, "SETTINGS", replace(settings.SETTINGS, **{name: ast.literal_eval(value)})
-        ):
+        with patch.object(settings, name, ast.literal_eval(value)):
             rows[f"`{change}`"] = measure()
     for name in () if sys.argv[1:] else OPTIONAL:
         others = tuple(stage for stage in plan.STAGES[True, True] if stage.__name__ != name)

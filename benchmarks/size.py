@@ -38,11 +38,11 @@ def named_numbers(path):
     fields = [field for node in body if getattr(node, "name", "") == "Settings" for field in node.body]
     names = []
     for node in body + fields:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None:
-            if any(type(getattr(part, "value", None)) in (int, float) for part in ast.walk(node.value)):
-                target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                own = [part.id for part in ast.walk(target) if isinstance(part, ast.Name)]
-                names += [name for name in own if name.isupper() or node in fields]
+        value = node.value if isinstance(node, ast.Assign | ast.AnnAssign) else None
+        if value and any(type(getattr(part, "value", None)) in (int, float) for part in ast.walk(value)):
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            own = [part.id for part in ast.walk(target) if isinstance(part, ast.Name)]
+            names += [name for name in own if name.isupper() or node in fields]
     return names
 
 

@@ -5,8 +5,7 @@ from problems import checkerboard, shifted_classes
 from sklearn.datasets import load_wine
 
 from bayesreduce import BPF, L2PDM, KernelBayes
-from bayesreduce.bpf.paper import RuleScorer
-from bayesreduce.bpf.scoring import FoldScorer
+from bayesreduce.bpf.classification import Classification, fit_to
 from bayesreduce.core.sample import make_sample
 from bayesreduce.core.validation import Labelled
 
@@ -104,5 +103,6 @@ def test_jobs_change_nothing():
 def test_the_rule_alone_scores_as_the_whole_classifier_does(classifier):
     rows = make_sample(Labelled(X[:, :2], y, 1.0 + np.arange(len(y)) % 3, 3), None)
     train, test = rows.take(np.arange(0, len(rows.X), 2)), rows.take(np.arange(1, len(rows.X), 2))
-    short, whole = (kind(classifier, np.arange(3)).fold(train, test) for kind in (RuleScorer, FoldScorer))
+    short = Classification(classifier, np.arange(3)).fold(train, test)
+    whole = fit_to(classifier, train, train.codes).predict_proba(test.X).T
     assert_allclose(short, whole, atol=1e-4)

@@ -13,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.random_projection import GaussianRandomProjection
 
 from bayesreduce import BPF, L2PDM, LDA
+from bayesreduce.bpf.classification import Classification, brier_score, read_classes
 from bayesreduce.bpf.discriminant import Discriminant, Logistic
 from bayesreduce.bpf.refinement import log_posterior_criterion
 from bayesreduce.bpf.scoring import HeldOutScore
@@ -20,8 +21,11 @@ from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import LabelledInput, Training
 from bayesreduce.bpf.views import principal_basis
 from bayesreduce.core.sample import make_sample
+from bayesreduce.core.target import Classes
 from bayesreduce.core.validation import Labelled
 from bayesreduce.prepare import ColumnEncoder
+
+THREE_CLASSES = Classification(None, np.arange(3)).target
 
 
 def sample_of(X, y, weights=None):
@@ -29,15 +33,17 @@ def sample_of(X, y, weights=None):
 
 
 def table_of(X, y):
-    given, encoder = LabelledInput.check(X, y, None, None), ColumnEncoder(repair=False)
+    given, encoder = LabelledInput.check(X, y, None, None, read_classes), ColumnEncoder(repair=False)
     return SearchTable(Training.encode(given, encoder, np.random.default_rng(0)), None, False, 0)
 
 
 def test_a_row_that_is_held_out_twice_counts_once():
     posteriors = np.array([[0.9, 0.4, 0.7], [0.1, 0.6, 0.3]])
-    score = HeldOutScore.of(posteriors, np.array([0, 0, 0]), np.ones(3), np.array([0, 2, 0]), 3)
+    score = brier_score(
+        Classes(np.arange(2), np.zeros(3, int)), posteriors, np.ones(3), np.array([0, 2, 0]), 3
+    )
     assert_allclose(score.losses, [(0.02 + 0.18) / 2, 0, 0.72])
-    assert_allclose([score.brier, score.error], [0.92 / 3, 1 / 3])
+    assert_allclose([score.loss, score.error], [0.92 / 3, 1 / 3])
 
 
 def test_the_standard_error_of_a_lead_counts_groups():
@@ -68,7 +74,7 @@ def test_fishers_axes_without_a_ridge_are_ldas():
     table = table_of(*shifted_classes([40, 60, 50], 6, 0, informative=3))
     sample = table.training.sample
     view = table.view(table.whole, np.ones(6))
-    components = view.lift(Discriminant(0.0, 1)(view), 6) / table.moments[2][:, None]
+    components = view.lift(Discriminant(THREE_CLASSES, 0.0, 1)(view), 6) / table.moments[2][:, None]
     assert subspace_angles(components, LDA(1, shrinkage=0).fit(sample.X, sample.codes).components_.T) < 1e-2
 
 
@@ -78,7 +84,7 @@ def test_logistic_axes_without_a_ridge_are_those_of_scikit_learns_regression():
     y = (X @ rng.normal(size=(4, 3)) + rng.gumbel(size=(600, 3))).argmax(axis=1)
     table = table_of(X, y)
     view = table.view(table.whole, np.ones(4))
-    components = view.lift(Logistic(0.0, 2)(view), 4) / table.moments[2][:, None]
+    components = view.lift(Logistic(THREE_CLASSES, 0.0, 2)(view), 4) / table.moments[2][:, None]
     reference = LogisticRegression(C=1e6, tol=1e-8, max_iter=1000).fit(X, y).coef_
     assert subspace_angles(components, (reference[1:] - reference[0]).T).max() < 0.05
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import spotrf, strtri
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.curves import with_ramps
-from bayesreduce.bpf.discriminant import contrasts, fisher_axes
+from bayesreduce.bpf.discriminant import TargetOf, contrasts, discriminant_axes
 from bayesreduce.bpf.search import Search, best
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.views import View
 from bayesreduce.core.types import Array
 
-MOST_COLUMNS, MOST_FEATURES = 48, 1000
-HOPEFUL_RATIO = 1.15  # of the linear rule's loss to the best, up to which sums of curves are promising
+MOST_FEATURES = 1000
 N_UPDATES = 6
 PSEUDO_COUNT = 0.1  # degrees of freedom that hold each factor where it is
 
@@ -27,16 +27,17 @@ class AdditiveDiscriminant:
     The factors climb the marginal likelihood of a regression on the classes, by MacKay's (1992) updates.
     """
 
+    target: TargetOf
     X: Array
     parents: Array
     places: Array
     d: int
 
     def __call__(self, view: View, start: object = None) -> Array:
-        (indicators, covariances), train, X = contrasts(view), view.train, self.X[:, view.columns]
+        (response, covariances), train, X = contrasts(view, self.target), view.train, self.X[:, view.columns]
         shares = (train.weights / train.weights.sum()).astype(np.float32)
         scaled = (X[train.rows] - shares @ X[train.rows]) * (roots := np.sqrt(shares)[:, None])
-        gram, products = scaled.T @ scaled, scaled.T @ (roots * indicators[train.codes]).astype(np.float32)
+        gram, products = scaled.T @ scaled, scaled.T @ (roots * response).astype(np.float32)
         n, freedom = len(shares), max(products.shape[1] - 1, 1)
         priors, noise, groups = np.full(len(gram), 0.5 / gram.trace()), 1.0, (self.places, self.parents)
         for update in range(N_UPDATES + 1):
@@ -50,7 +51,7 @@ class AdditiveDiscriminant:
             priors *= ((np.bincount(own, sizes) + PSEUDO_COUNT) / (np.bincount(own, used) + PSEUDO_COUNT))[
                 own
             ]
-        return fisher_axes(view, covariances, view.express(X @ slopes), self.d)
+        return discriminant_axes(view, covariances, view.express(X @ slopes), self.d)
 
 
 def _places(table: SearchTable) -> Array:
@@ -63,13 +64,13 @@ def _places(table: SearchTable) -> Array:
 def additive_curves(search: Search) -> Search:
     """Where a sum of curves does about as well as anything, learn it on more columns and into their tails."""
     linear = search.first.linear
-    is_hopeful = linear.score.brier <= HOPEFUL_RATIO * best(search.candidates).score.brier
+    is_hopeful = linear.score.loss <= settings.HOPEFUL_RATIO * best(search.candidates).score.loss
     if search.table is search.table.plain or not is_hopeful or search.n_components not in (None, linear.d):
         return search
-    table = with_ramps(search, MOST_COLUMNS, tails=True)
+    table = with_ramps(search, 2 * settings.CURVED_COLUMNS, tails=True)
     if table is None or table.width > MOST_FEATURES:
         return search
-    learner = AdditiveDiscriminant(table.X, table.parents, _places(table), linear.d)
+    learner = AdditiveDiscriminant(search.task.target, table.X, table.parents, _places(table), linear.d)
     return search.adding(
         search.candidate("additive", column_views(search, table, search.is_screened), learner)
     )

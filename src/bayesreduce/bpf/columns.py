@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.search import Search, Views
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.views import View
@@ -26,9 +27,7 @@ def worth_screening(search: Search) -> bool:
     overall = search.table.overall_relevance
     variances = np.square(overall.scales) * (search.table.moments[1] > 0)
     dropped = variances @ ~overall.significant / variances.sum()
-    return not search.max_features and bool(
-        overall.significant.any() and dropped > search.settings.screened_share
-    )
+    return not search.max_features and bool(overall.significant.any() and dropped > settings.SCREENED_WEIGHT)
 
 
 def shortlist(search: Search, fold: Split) -> Array:
@@ -37,7 +36,7 @@ def shortlist(search: Search, fold: Split) -> Array:
     if not search.max_features:
         return np.ones(table.width, bool)
     rows, relevance = (
-        fold[0][table.thinned(fold[0], search.settings.elimination_rows)],
+        fold[0][table.thinned(fold[0], settings.MANY_ROWS)],
         table.relevance(fold[0]),
     )
     return eliminate(table.X[rows], table.sample.take(rows), relevance, table.sources, search.max_features)

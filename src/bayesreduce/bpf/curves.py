@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import issparse
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.search import Search
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import Training
@@ -10,12 +11,11 @@ from bayesreduce.core.types import Array
 from bayesreduce.prepare.curves import N_RAMPS, Curves, ramps
 
 MOST_CELLS = 4_000_000  # of the ramps, which bounds the memory
-NEGLIGIBLE_SHARE = 0.003  # of the coordinates' variance, that the curves which are dropped may hold together
 
 
 def with_ramps(search: Search, most: int = 0, tails: bool = False) -> SearchTable | None:
     """The table with ramps for its ``most`` relevant numeric columns, if it has any."""
-    table, most = search.table.plain, most or search.settings.curved_columns
+    table, most = search.table.plain, most or settings.CURVED_COLUMNS
     if issparse(table.features):
         return None
     relevance, sources = table.overall_relevance, table.sources
@@ -47,7 +47,7 @@ def condensed(training: Training, mean: Array, components: Array) -> tuple[Train
             parts.append((variance, column, basis.knots[own[0]], values, direction))
     variances, columns, knots, values, directions = map(np.array, zip(*parts, strict=True))
     order = np.argsort(variances, kind="stable")
-    negligible = NEGLIGIBLE_SHARE * (centred @ components.T).var(axis=0).sum()
+    negligible = settings.NEGLIGIBLE * (centred @ components.T).var(axis=0).sum()
     kept = np.sort(order[np.cumsum(variances[order]) > negligible])
     scales = np.sqrt(variances[kept]) * np.sign(values[kept, -1])
     curves = Curves(columns[kept], knots[kept], values[kept] / scales[:, None])

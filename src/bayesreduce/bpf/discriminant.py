@@ -1,45 +1,49 @@
 """The axes of linear rules with a ridge: Fisher's, in closed form, and those of a logistic regression."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.views import View
 from bayesreduce.core.optimise import maximise
+from bayesreduce.core.sample import Sample
+from bayesreduce.core.target import Target
 from bayesreduce.core.types import Array
 
 RIDGES = 10.0 ** np.arange(-4.5, 3.1, 0.5)  # in units of the total variance over the number of rows
-AMPLE_ROWS = 100  # for each feature
 LOGISTIC_STEPS = 30
 
 
-def contrasts(view: View) -> tuple[Array, Array]:
-    """Each class's standardised indicator, and the covariances of the view's scores with them."""
-    shares = view.train.counts / view.train.counts.sum()
-    indicators = (np.eye(len(shares)) - shares) / np.sqrt(np.maximum(shares, 1e-12)) * (shares > 0)
+TargetOf: TypeAlias = Callable[[Sample], Target]
+
+
+def contrasts(view: View, target: TargetOf) -> tuple[Array, Array]:
+    """The training rows' response matrix, and its covariances with the view's scores."""
     weights = view.train.weights / view.train.weights.sum()
-    return indicators, view.train.X.T @ (weights[:, None] * indicators[view.train.codes]).astype(np.float32)
+    response = target(view.train).response(weights)
+    return response, view.train.X.T @ (weights[:, None] * response).astype(np.float32)
 
 
 def _precisions(view: View, ridge: Array | float) -> Array:
     return 1 / (view.variances[:, None] + ridge * view.variances.sum() / len(view.train.X) + 1e-30)
 
 
-def choose_ridge(views: Sequence[View]) -> float:
-    """The ridge under which the regression on the class indicators best correlates with held-out rows'."""
+def choose_ridge(views: Sequence[View], target: TargetOf) -> float:
+    """The ridge under which the regression on the response matrix best correlates with held-out rows'."""
     products = squares = np.zeros(len(RIDGES))
     for view in views:
-        (indicators, covariances), precisions = contrasts(view), _precisions(view, RIDGES)
+        covariances, precisions = contrasts(view, target)[1], _precisions(view, RIDGES)
         precisions /= np.sqrt(np.square(covariances).sum(axis=1) * view.variances @ precisions**2) + 1e-30
         X, weights = view.test.X, view.test.weights
         fits = [X @ (own[:, None] * covariances).astype(np.float32) for own in precisions.T]
-        targets = weights[:, None] * indicators[view.test.codes]
+        targets = weights[:, None] * target(view.test).response(weights)
         products = products + [np.vdot(fit, targets) for fit in fits]
         squares = squares + [weights @ np.square(fit).sum(axis=1) for fit in fits]
     n, rank = views[0].train.X.shape
-    # Many rows need no strong ridge, which would cost the few rows with far values more than any score shows.
-    allowed = (np.log(RIDGES) <= 0) | (n <= AMPLE_ROWS * rank)
+    allowed = (np.log(RIDGES) <= 0) | (n <= settings.AMPLE_ROWS * rank)
     return float(RIDGES[allowed][np.argmax((products / np.sqrt(squares + 1e-30))[allowed])])
 
 
@@ -47,16 +51,17 @@ def choose_ridge(views: Sequence[View]) -> float:
 class Discriminant:
     """Learns ``d`` axes, along each of which the classes' spread is about 1."""
 
+    target: TargetOf
     ridge: float
     d: int
 
     def __call__(self, view: View, start: object = None) -> Array:
-        covariances = contrasts(view)[1]
-        return fisher_axes(view, covariances, _precisions(view, self.ridge) * covariances, self.d)
+        covariances = contrasts(view, self.target)[1]
+        return discriminant_axes(view, covariances, _precisions(view, self.ridge) * covariances, self.d)
 
 
-def fisher_axes(view: View, covariances: Array, slopes: Array, d: int) -> Array:
-    """From the slopes of a regression on the classes' indicators."""
+def discriminant_axes(view: View, covariances: Array, slopes: Array, d: int) -> Array:
+    """From the slopes of a regression on the response matrix."""
     explained, turn = (part[..., : -d - 1 : -1] for part in np.linalg.eigh(covariances.T @ slopes))
     explained = np.clip(explained, 1e-9, 0.98)
     W = slopes @ turn / np.sqrt(explained * (1 - explained))
@@ -70,11 +75,12 @@ class Logistic:
     It suits indicators, curves and long tails, for which least squares is a poor loss.
     """
 
+    target: TargetOf
     ridge: float
     d: int
 
     def __call__(self, view: View, start: object = None) -> Array:
-        train, covariances = view.train, contrasts(view)[1]
+        train, covariances = view.train, contrasts(view, self.target)[1]
         n, shares = train.weights.sum(), train.counts / train.counts.sum() + 1e-12
         precisions, X = _precisions(view, self.ridge), train.X.astype(np.float32)
         slopes = precisions * covariances

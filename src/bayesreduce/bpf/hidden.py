@@ -9,6 +9,7 @@ from itertools import cycle
 import numpy as np
 from scipy.sparse import issparse
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.refinement import log_posterior
 from bayesreduce.bpf.search import Candidate, Search, Views, best
@@ -21,29 +22,28 @@ from bayesreduce.core.whitening import Whitening
 from bayesreduce.reduction.dependence.multistart import FIRST_STEPS, best_peaks, climb
 from bayesreduce.reduction.dependence.starts import Starts
 
-PEAK_SCALE = 0.6  # the classifier starts from a kernel wider than the measure's
-SEARCH_ROWS_PER_AXIS, SEARCH_ROWS, EXACT_ROWS = 160, (2000, 8000), 1500
+ROWS_PER_FEATURE, EXACT_ROWS = 160, 1500  # on which the measure is maximised, and its maxima compared
 
 
 def _is_hopeful(search: Search, leader: Candidate) -> bool:
     """Whether starts were asked for, or much is left to explain and there are rows enough to find it."""
-    table, settings = search.table.plain, search.settings
+    table = search.table.plain
     if issparse(table.X) or not len(table.folds[0][1]):
         return False
     return (search.n_init != "auto" or search.reducer.init is not None) or (
-        leader.score.brier > settings.hidden_share * leader.score.chance
-        and table.n_rows >= max(settings.hidden_rows, settings.hidden_rows_per_column * table.width)
+        leader.score.loss > settings.UNEXPLAINED * leader.score.null_loss
+        and table.n_rows >= max(settings.PATTERN_ROWS, settings.ROWS_PER_COLUMN * table.width)
     )
 
 
 def _peak(search: Search, rows: Sample, starts: Starts, whitening: Whitening, d: int) -> tuple[str, Array]:
     """The maximum that classifies best, in bandwidths. The highest may only have a very dense core."""
     reducer, probes = search.reducer, rows.take(search.table.thinned(rows.rows, EXACT_ROWS))
-    usual = search.settings.starts[d - 1] // (1 if search.table.n_rows >= search.settings.many_rows else 2)
+    usual = settings.N_STARTS // (1 if search.table.n_rows >= settings.MANY_ROWS else 2)
     n_init = usual if search.n_init == "auto" else search.n_init
     named = reducer.starts(starts, whitening, d, n_init)
     measure = reducer.measure(rows if d <= 2 else probes).settled([W for _, W in named])
-    tol, scale = max(search.tol, 1e-3), PEAK_SCALE / measure.width(d)
+    tol, scale = max(search.tol, 1e-3), settings.PEAK_SCALE / measure.width(d)
     peaks = best_peaks(measure, named, len(named), min(FIRST_STEPS, search.max_iter), tol, search.n_jobs)
     values = thread_map(lambda peak: log_posterior(probes.with_X(probes.X @ (scale * peak.W))), peaks)
     peak = climb(measure, peaks[int(np.argmax(values))], search.max_iter, search.tol)
@@ -52,7 +52,7 @@ def _peak(search: Search, rows: Sample, starts: Starts, whitening: Whitening, d:
 
 def _carried(search: Search, candidate: Candidate, views: Views) -> list[Array]:
     """A candidate's maps in other views of the same folds. A map of the first fold alone goes to all."""
-    table, folds = candidate.views.table, zip(candidate.views.folds, candidate.maps, strict=False)
+    table, folds = candidate.views.table, zip(candidate.views.folds, candidate.matrices, strict=False)
     coordinates = [table.X @ view.lift(W, table.width) for view, W in folds]
     return [view.express(Z) for view, Z in zip(views.folds, cycle(coordinates))]
 
@@ -63,9 +63,9 @@ def _widened(search: Search, found: Candidate, wide: Candidate) -> list[Candidat
     for d in [d for d in search.dimensions(found.d + wide.d) if found.d < d <= views.rank]:
         if d - (last := chain[-1]).d > wide.d:
             break
-        folds = zip(views.folds, last.maps, smooth, strict=True)
+        folds = zip(views.folds, last.matrices, smooth, strict=True)
         starts = [filled_up(view.few, W, more, d) for view, W, more in folds]
-        chain.append(search.candidate(last.start, views, search.refinement(d, last.learner.ridge), starts))
+        chain.append(search.candidate(last.start, views, search.refinement(d, last.ridge), starts))
         if not search.beats(chain[-1], last):
             break
     return chain if (leader := best(chain)) is found else chain + descent(search, leader)
@@ -78,23 +78,23 @@ def hidden_structure(search: Search) -> Search:
     """
     if not _is_hopeful(search, best(search.candidates)):
         return search
-    table, settings = search.table.plain, search.settings
+    table = search.table.plain
     whitening, views = table.whitening(search.reducer), column_views(search, table)
     whitened = table.whitened_view(whitening, table.folds[0])
-    size = int(np.clip(SEARCH_ROWS_PER_AXIS * whitening.rank, *SEARCH_ROWS))
+    size = int(np.clip(ROWS_PER_FEATURE * whitening.rank, *settings.PAIR_ROWS))
     rows = whitened.train.take(table.thinned(whitened.train.rows, size))
     starts = Starts(rows, whitening, table.seed)
-    most = min(len(settings.starts), search.n_components or whitening.rank, whitening.rank - 1)
+    most = min(settings.FEW_AXES, search.n_components or whitening.rank, whitening.rank - 1)
     for d in range(1, most + 1):
         name, W = _peak(search, rows, starts, whitening, d)
         start = views.folds[0].express(table.X @ whitened.lift(W, table.width))
         # Structure in directions of little variance needs large weights, which the usual ridge would undo.
         ridge = np.clip(
-            start.size / (2 * np.square(start).sum() + 1e-9), settings.ridge_range[0], settings.ridge
+            start.size / (2 * np.square(start).sum() + 1e-9), settings.RIDGE_RANGE[0], settings.RIDGE
         )
         probe = search.candidate(name, views, search.refinement(d, float(ridge)), [start])
         can_overfit = len(rows.X) < 20 * start.size
-        if search.beats(probe, best(search.candidates), settings.hidden_errors[can_overfit]):
+        if search.beats(probe, best(search.candidates), settings.HIDDEN_LEAD * (2 if can_overfit else 1)):
             found = search.candidate(name, views, probe.learner, _carried(search, probe, views))
             search = search.adding(*_widened(search, found, search.first.wide))
         search.progress("starts", d, most)

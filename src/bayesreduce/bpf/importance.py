@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.refinement import log_posterior
 from bayesreduce.core.sample import Sample, SampleSplit
 from bayesreduce.core.splits import balanced_subsample
 from bayesreduce.core.types import Array
 from bayesreduce.density.bandwidth import normal_reference
 
-MOST_ROWS = 1000
 
-
-def _shares(values: Array) -> Array:
+def _proportions(values: Array) -> Array:
     values = np.maximum(np.nan_to_num(values), 0)
     return values / values.sum() if values.sum() > 0 else np.full(len(values), 1 / len(values))
 
@@ -26,7 +25,7 @@ def _held_out(reduced: Sample, splits: list[SampleSplit]) -> Sample:
             seen[test.rows] = True
     rows = np.flatnonzero(seen)
     return reduced.with_X(Z).take(
-        rows[balanced_subsample(reduced.codes[rows], MOST_ROWS, np.random.default_rng(0))]
+        rows[balanced_subsample(reduced.codes[rows], settings.MANY_ROWS, np.random.default_rng(0))]
     )
 
 
@@ -41,21 +40,23 @@ def axis_importances(reduced: Sample, splits: list[SampleSplit]) -> Array:
         np.maximum(spreads, 0.5 * np.median(spreads)) + 1e-9 * reduced.X.std()
     )
 
-    def told(axes: Array) -> float:
+    def criterion(axes: Array) -> float:
         width = 0.7 * normal_reference(len(Z), axes.shape[1])
         return log_posterior(rows.with_X(axes / width))
 
-    nothing, everything = told(0 * Z[:, :1]), told(Z)
-    gains = [(told(Z[:, [j]]) - nothing, everything - told(np.delete(Z, j, axis=1))) for j in range(d)]
-    return _shares(np.maximum(gains, 0).mean(axis=1))
+    nothing, everything = criterion(0 * Z[:, :1]), criterion(Z)
+    gains = [
+        (criterion(Z[:, [j]]) - nothing, everything - criterion(np.delete(Z, j, axis=1))) for j in range(d)
+    ]
+    return _proportions(np.maximum(gains, 0).mean(axis=1))
 
 
 def column_importances(by_feature: Array, sources: Array, n_columns: int) -> Array:
     """Shares of the input columns, from those of their features."""
-    return _shares(np.bincount(sources, by_feature, n_columns))
+    return _proportions(np.bincount(sources, by_feature, n_columns))
 
 
-def loading_importances(loadings: Array, axis_shares: Array) -> Array:
+def loading_importances(loadings: Array, axis_proportions: Array) -> Array:
     """Each axis hands its share to the features, in proportion to their squared loadings."""
     squares = np.square(loadings)
-    return axis_shares @ (squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300))
+    return axis_proportions @ (squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300))

@@ -1,15 +1,18 @@
-"""The stage for tables with more rows than the other stages look at: it spends more only while that pays."""
+"""The stage for tables with more rows than the other stages look at: it spends more only while that helps."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.additive import AdditiveDiscriminant
 from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.search import Candidate, Search, Views, best, refined
 from bayesreduce.bpf.stages import descent
 from bayesreduce.bpf.starts import principal_start
+from bayesreduce.bpf.task import Refiner
+from bayesreduce.bpf.training import MOST_COPIED
 from bayesreduce.bpf.views import View, principal_basis
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.sample import Sample
@@ -21,7 +24,7 @@ from bayesreduce.core.types import Array
 class OnMoreRows:
     """Applies a learner to about ``n_rows`` rows: a view's own, and others of the table outside its test."""
 
-    learner: Any
+    learner: Refiner
     search: Search
     n_rows: int
 
@@ -37,7 +40,9 @@ class OnMoreRows:
         if given.groups is not None:
             is_free &= ~np.isin(given.groups, given.groups[in_table[view.test.rows]])
         free, rng = np.flatnonzero(is_free), np.random.default_rng(table.seed)
-        if not len(rows := free[balanced_subsample(given.codes[free], self.n_rows - len(own.X), rng)]):
+        if not len(
+            rows := free[balanced_subsample(given.target.strata[free], self.n_rows - len(own.X), rng)]
+        ):
             return own.with_X(own.X.copy())
 
         X = np.empty((len(own.X) + len(rows), own.X.shape[1]), np.float32)
@@ -51,7 +56,14 @@ class OnMoreRows:
         if given.groups is not None:
             groups = given.groups[np.r_[in_table[own.rows], rows]]
         return Sample(
-            X, np.r_[own.codes, given.codes[rows]], weights, own.n_classes, groups, weights, numbers, numbers
+            X,
+            np.r_[own.codes, given.target.strata[rows]],
+            weights,
+            own.n_classes,
+            groups,
+            weights,
+            numbers,
+            numbers,
         )
 
     def __call__(self, view: View, start: Array) -> Array:
@@ -90,9 +102,9 @@ def _unthinned(views: Views) -> Views:
 def _more_axes(search: Search, leader: Candidate) -> list[Candidate]:
     """Several times the principal axes at each step, for as long as that helps."""
     views, found = leader.views, list[Candidate]()
-    d, most = search.settings.dimensions[-1], min(views.rank, search.settings.most_axes)
+    d, most = settings.DIMENSIONS[-1], min(views.rank, settings.MOST_AXES)
     while not found or (d < most and search.beats(found[-1], best([leader, *found[:-1]]))):
-        d = min(round(search.settings.widening * d), most)
+        d = min(round(settings.WIDENING * d), most)
         found.append(search.candidate("principal axes", views, PrincipalAxes(d)))
     # A classifier with more rows than the sample makes better use of many axes than the folds can show.
     return [best(found)] if search.training.has_more else found
@@ -101,11 +113,11 @@ def _more_axes(search: Search, leader: Candidate) -> list[Candidate]:
 def _grown(search: Search, latest: Candidate) -> list[Candidate]:
     """The same learner on several times the rows at each step, for as long as that helps."""
     views, learner, found = latest.views, latest.learner, []
-    n_rows, most = search.table.n_rows, min(search.training.n_rows, search.settings.most_cells // views.rank)
+    n_rows, most = search.table.n_rows, min(search.training.n_rows, MOST_COPIED // views.rank)
     while n_rows < most and not isinstance(learner, PrincipalAxes | AdditiveDiscriminant):
-        n_rows = min(search.settings.growth * n_rows, most)
-        longer, previous = OnMoreRows(learner, search, n_rows), latest
-        maps = list(map(longer, views.folds, latest.maps))  # in this process, which has the table
+        n_rows = min(settings.STEP * n_rows, most)
+        longer, previous = OnMoreRows(cast(Refiner, learner), search, n_rows), latest
+        maps = list(map(longer, views.folds, latest.matrices))  # in this process, which has the table
         found.append(latest := search.candidate(latest.start, views, longer, maps, learn=False))
         if not search.beats(latest, previous):
             break
@@ -114,16 +126,16 @@ def _grown(search: Search, latest: Candidate) -> list[Candidate]:
 
 def more_rows(search: Search) -> Search:
     """Choose again on the whole sample, under the full classifier; then learn from the other rows."""
-    candidates, settings = search.candidates, search.settings
+    candidates = search.candidates
     chosen = search.simplest(candidates)
-    may_widen = not search.n_components and settings.dimensions[-1] < chosen.views.rank
-    least = settings.many_rows if may_widen else search.table.pair_rows
+    may_widen = not search.n_components and settings.DIMENSIONS[-1] < chosen.views.rank
+    least = settings.MANY_ROWS if may_widen else search.table.pair_rows
     if (
         len(chosen.views.folds[0].train.X) <= least
-        or chosen.score.brier < settings.solved_share * chosen.score.chance
+        or chosen.score.loss < settings.SOLVED * chosen.score.null_loss
     ):
         return search
-    search = replace(search, scorer=replace(search.scorer, thorough=True))
+    search = replace(search, task=search.task.thorough())
     found = [search.candidate(chosen.start, _unthinned(chosen.views), chosen.learner, chosen.maps)]
     # Curves are coarse, so with many rows the classifier may do better on the columns as they are.
     if (table := chosen.views.table) is not table.plain and search.training.has_more:

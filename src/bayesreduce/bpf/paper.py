@@ -6,18 +6,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.columns import shortlist
-from bayesreduce.bpf.scoring import FoldScorer
 from bayesreduce.bpf.search import Candidate, Search, Views
 from bayesreduce.bpf.views import View
-from bayesreduce.classify.kernel import KernelBayes
-from bayesreduce.core.sample import Sample
 from bayesreduce.core.splits import Split
 from bayesreduce.core.threads import job_map
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import Labelled, check_n_components
+from bayesreduce.core.validation import check_n_components
 from bayesreduce.core.whitening import Whitening
 from bayesreduce.reduction.dependence.multistart import Measure, Peak, best_peaks, climb, distinct_peaks
 from bayesreduce.reduction.dependence.starts import Starts
@@ -31,7 +28,7 @@ NamedStarts = list[tuple[str, Array]]
 
 
 @dataclass(frozen=True, eq=False)
-class Ascent:
+class MeasureAscent:
     """Climbs a reducer's measure from a start."""
 
     reducer: Any
@@ -55,7 +52,7 @@ class ShortAscent:
 
     def steps(self, view: View, start: Array) -> Array:
         reducer = self.search.reducer
-        return Ascent(reducer, self.measure, min(SHORT_STEPS, reducer.max_iter))(view, start)
+        return MeasureAscent(reducer, self.measure, min(SHORT_STEPS, reducer.max_iter))(view, start)
 
     def __call__(self, view: View, tested: Array) -> Array:
         """It starts anew on these rows, since more steps from the tested map would go further than it did."""
@@ -64,23 +61,12 @@ class ShortAscent:
         return self.steps(view, start)
 
 
-class RuleScorer(FoldScorer):
-    """Spares the paper's classifier its test of novelty, which costs more than the rule and is not scored."""
-
-    def fold(self, train: Sample, test: Sample) -> Array:
-        classifier = self.classifier
-        if type(classifier) is not KernelBayes or classifier.bandwidth == "auto" or not train.counts.all():
-            return super().fold(train, test)
-        rows = Labelled(train.X, train.codes, train.frequencies, train.n_classes)
-        return clone(classifier).fit_rule(rows, self.classes).predict_proba(test.X).T
-
-
 def _test_folds(search: Search) -> list[Split]:
     """A quarter of a small table is too few rows to choose by, so its other quarters follow.
 
     ``max_features`` chooses columns on the first fold's training rows, which then can test nothing.
     """
-    folds = search.table.folds[: 1 if search.max_features else search.settings.n_folds]
+    folds = search.table.folds[: 1 if search.max_features else settings.N_FOLDS]
     return folds[: 1 + np.searchsorted(np.cumsum([len(test) for _, test in folds]), TEST_ROWS)]
 
 
@@ -93,7 +79,7 @@ def _tested_peaks(
     """
     limits = search.max_iter, max(search.tol, SEARCH_TOL)
     peaks = best_peaks(measure, starts[0], n_kept, *limits, search.n_jobs)
-    ascent = Ascent(search.reducer, measure, search.max_iter)
+    ascent = MeasureAscent(search.reducer, measure, search.max_iter)
 
     def again(name: str, fold: int) -> Array:
         W = dict(starts[fold]).get(name, starts[fold][0][1])
@@ -111,7 +97,7 @@ def _tested_steps(search: Search, views: Views, ascent: ShortAscent, starts: lis
     name = f"{starts[0][0][0]}, {min(SHORT_STEPS, search.max_iter)} steps"
     tested = search.candidate(name, views, ascent.steps, [own[0][1] for own in starts])
     return replace(
-        tested, learner=ascent, maps=tested.maps[:1], criterion=ascent.measure.value(tested.maps[0])
+        tested, learner=ascent, maps=tested.maps[:1], criterion=ascent.measure.value(tested.matrices[0])
     )
 
 
@@ -132,12 +118,11 @@ def _dimension(
             by_start.setdefault(found.start, []).append(replace(found, start=label))
     if is_auto:
         return [found for own in by_start.values() for found in own]
-    return [min(own, key=lambda found: (found.score.error, found.score.brier)) for own in by_start.values()]
+    return [min(own, key=lambda found: (found.score.error, found.score.loss)) for own in by_start.values()]
 
 
 def measure_maxima(search: Search) -> Search:
     """Maximise the measure from many starts and at each smoothing, and test each result on held-out rows."""
-    search = replace(search, scorer=RuleScorer(**vars(search.scorer)))
     table, reducer, folds = search.table, search.reducer, _test_folds(search)
     whitening = table.whitening(reducer, shortlist(search, folds[0]))
     check_n_components(search.n_components, whitening.rank, "the rank of X")

@@ -1,18 +1,18 @@
 """The stages for a reducer that is used as it is."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
 
+from bayesreduce.bpf.classification import fit_to
 from bayesreduce.bpf.columns import shortlist
-from bayesreduce.bpf.scoring import fit_to
+from bayesreduce.bpf.discriminant import TargetOf
 from bayesreduce.bpf.search import Candidate, Search, Views
 from bayesreduce.bpf.starts import at_start_scale
 from bayesreduce.bpf.views import View
-from bayesreduce.core.types import Array
 from bayesreduce.core.validation import NotApplicable
 from bayesreduce.reduction.parts import dimension_parameter, takes_sparse
 
@@ -22,14 +22,14 @@ class ReducerFit:
     """Fits a reducer to a view of the features as they are."""
 
     reducer: Any
-    classes: Array
+    target: TargetOf
 
     def __call__(self, view: View, start: object = None) -> Any:
-        return fit_to(self.reducer, view.few, self.classes)
+        return fit_to(self.reducer, view.few, self.target(view.few).values)
 
 
 def _fitted(search: Search, start: str, views: Views, reducer: Any) -> Candidate:
-    candidate = search.candidate(start, views, ReducerFit(reducer, search.scorer.classes))
+    candidate = search.candidate(start, views, ReducerFit(reducer, search.task.target))
     return replace(
         candidate, criterion=float(np.mean([getattr(m, "criterion_", np.nan) for m in candidate.maps]))
     )
@@ -58,16 +58,13 @@ def reducer_dimensions(search: Search) -> Search:
 def reducer_starts(search: Search) -> Search:
     """Fit a reducer that draws random numbers ``n_init`` times, at the chosen dimension."""
     first = search.simplest(search.candidates)
-    seeds = [
-        name for name in first.learner.reducer.get_params() if name.rpartition("__")[2] == "random_state"
-    ]
+    fitted = cast(ReducerFit, first.learner).reducer
+    seeds = [name for name in fitted.get_params() if name.rpartition("__")[2] == "random_state"]
     if search.n_init == "auto" or not seeds:
         return search
     found, rng = [], np.random.default_rng(search.table.seed)
     for number in range(2, search.n_init + 1):
-        reducer = clone(first.learner.reducer).set_params(
-            **dict.fromkeys(seeds, int(rng.integers(2**31 - 1)))
-        )
+        reducer = clone(fitted).set_params(**dict.fromkeys(seeds, int(rng.integers(2**31 - 1))))
         found.append(_fitted(search, f"{first.start} {number}", first.views, reducer))
         search.progress("starts", number, search.n_init)
     return search.adding(*found)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bayesreduce.bpf.additive import additive_curves
+from bayesreduce.bpf.classification import Classification
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
 from bayesreduce.bpf.paper import measure_maxima
 from bayesreduce.bpf.plain import reducer_dimensions, reducer_starts, refine_reducer
-from bayesreduce.bpf.scoring import FoldScorer
 from bayesreduce.bpf.search import Search, Stage
 from bayesreduce.bpf.stages import (
     first_maps,
@@ -32,6 +32,8 @@ from bayesreduce.core.names import resolve, seed_estimator
 from bayesreduce.core.progress import progress_reporter
 from bayesreduce.core.routing import final_step, takes_weights
 from bayesreduce.core.seeds import draw_seed
+from bayesreduce.core.target import Classes
+from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice, check_count, check_priors
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.reduction import REDUCERS
@@ -60,7 +62,7 @@ STAGES: dict[tuple[bool, bool], tuple[Stage, ...]] = {
 }
 
 
-def _set_priors(classifier: Any, priors: Any, given: LabelledInput) -> None:
+def _set_priors(classifier: Any, priors: Any, classes: Array, counts: Array) -> None:
     """The classifiers of other libraries take priors as numbers only, if at all."""
     last = final_step(classifier)
     if not (name := next((name for name in ("priors", "class_prior") if name in last.get_params()), None)):
@@ -69,7 +71,7 @@ def _set_priors(classifier: Any, priors: Any, given: LabelledInput) -> None:
             "and so do scikit-learn's discriminant analyses and naive Bayes. Or pass sample_weight."
         )
     if not isinstance(last, BayesClassifier):
-        priors = check_priors(priors, given.classes, np.bincount(given.codes, given.weights))
+        priors = check_priors(priors, classes, counts)
     last.set_params(**{name: priors})
 
 
@@ -77,7 +79,8 @@ def _set_priors(classifier: Any, priors: Any, given: LabelledInput) -> None:
 class Plan:
     model: Any
     reducer: Any
-    classifier: Any
+    task: Classification
+    priors: Array | None
 
     @classmethod
     def of(cls, model: Any, given: LabelledInput, rng: np.random.Generator) -> "Plan":
@@ -92,9 +95,12 @@ class Plan:
                 raise ValueError(
                     f"{type(part).__name__} takes no sample_weight, so weights must be whole numbers."
                 )
+        classes, counts = cast(Classes, given.target).classes, np.bincount(given.target.strata, given.weights)
         if model.priors is not None:
-            _set_priors(classifier, model.priors, given)
-        return cls(model, reducer, classifier)
+            _set_priors(classifier, model.priors, classes, counts)
+        priors = getattr(final_step(classifier), "priors", model.priors)
+        priors = None if priors is None else check_priors(priors, classes, counts)
+        return cls(model, reducer, Classification(classifier, classes), priors)
 
     @property
     def climbs(self) -> bool:
@@ -113,7 +119,7 @@ class Plan:
         return STAGES[self.climbs, self.refined]
 
     def searches(self, given: LabelledInput, rng: np.random.Generator) -> Iterator[Search]:
-        """One search; or with ``warp="auto"`` two on the same rows, without the warp and with it."""
+        """One search; or for an unrefined one with ``warp="auto"``, two on the same rows."""
         model, reducer = self.model, self.reducer
         n_init = reducer.n_init if self.climbs and model.n_init == "auto" else model.n_init
         most = model.max_features
@@ -132,12 +138,8 @@ class Plan:
         draw, seed = draw_seed(rng), draw_seed(rng)
         warp = ("auto" if self.refined else False) if model.warp is None else model.warp
         is_curved = self.refined and warp not in (False,)
-        priors = getattr(final_step(self.classifier), "priors", model.priors)
-        if priors is not None:
-            priors = check_priors(priors, given.classes, np.bincount(given.codes, given.weights))
-        is_sorted = (
-            self.climbs and np.ndim(reducer.init) == 0
-        )  # other reducers, and a given start, know the order
+        # Other reducers, and a given start, know the order of the columns.
+        is_sorted = self.climbs and np.ndim(reducer.init) == 0
         for own in (False, True) if warp == "auto" and not self.refined else (warp,):
             encoder = ColumnEncoder(own, repair=is_curved, bounds=model.bounds)
             training = Training.encode(given, encoder, np.random.default_rng(draw))
@@ -147,11 +149,8 @@ class Plan:
                 training = training.without(
                     ~class_inliers(model.scatter, training.features, training.sample.codes, seed)
                 )
-            table, scorer = (
-                SearchTable(training, priors, is_sorted, seed),
-                FoldScorer(self.classifier, given.classes),
-            )
-            yield Search(table, reducer, scorer, may_curve=is_curved, **options)
+            table = SearchTable(training, self.priors, is_sorted, seed)
+            yield Search(table, reducer, self.task, may_curve=is_curved, **options)
 
     def _dimension(self) -> int | None:
         parameter, asked = dimension_parameter(self.reducer), self.model.n_components

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.views import View, mean_squares
 from bayesreduce.core.optimise import Criterion, maximise
 from bayesreduce.core.sample import Sample
@@ -16,19 +17,16 @@ from bayesreduce.core.threads import thread_map
 from bayesreduce.core.types import Array
 from bayesreduce.density.exact import PairSums
 
-POSTERIOR_FLOOR = 0.1  # bounds what one mislabelled row can cost
-LOW_DIMENSION, FULL_REWARD_DIMENSION = 3, 6
-
 
 def volume_reward(ridge: float, d: int) -> float:
     """A ridge alone flattens a map of many axes onto a few. This weight on its log volume prevents that."""
-    return 0.0 if d <= LOW_DIMENSION else min(ridge, 8.0) * min(1.0, (d / FULL_REWARD_DIMENSION) ** 2)
+    return 0.0 if d <= settings.FEW_AXES else min(ridge, 2 * settings.RIDGE)
 
 
 def log_posterior(rows: Sample) -> float:
     """The unpenalised criterion of rows that are already mapped."""
     pairs = PairSums(rows.codes, rows.weights, rows.n_classes, rows.X.shape[1], rows.groups)
-    return pairs.evaluate(rows.X, np.eye(rows.n_classes), POSTERIOR_FLOOR)[0]
+    return pairs.evaluate(rows.X, np.eye(rows.n_classes), settings.POSTERIOR_FLOOR)[0]
 
 
 def log_posterior_criterion(
@@ -53,7 +51,7 @@ def log_posterior_criterion(
 
     def of_block(W: Array, block: int) -> tuple[float, Array]:
         X, pairs = prepared(block) if block else first
-        value, by_rows = pairs.evaluate(X @ W, own_class, POSTERIOR_FLOOR)
+        value, by_rows = pairs.evaluate(X @ W, own_class, settings.POSTERIOR_FLOOR)
         return value, X.T @ by_rows.astype(dtype)
 
     def criterion(A: Array) -> tuple[float, Array]:
@@ -80,11 +78,13 @@ class Refinement:
     ridge: float
     steps: int
     tol: float
-    block_rows: int
 
     def __call__(self, view: View, start: Array) -> Array:
+        block_rows = np.clip(
+            settings.ROWS_PER_CLASS * view.few.n_classes, settings.BLOCK_ROWS, settings.PAIR_ROWS[1]
+        )
         criterion, conditioner = log_posterior_criterion(
-            view.few, start.shape[1], self.ridge, block_rows=self.block_rows
+            view.few, start.shape[1], self.ridge, block_rows=int(block_rows)
         )
         return maximise(criterion, start * conditioner, self.steps, self.tol).point / conditioner
 

@@ -3,28 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
-from scipy.sparse import issparse
 
-from bayesreduce.bpf.refinement import LOW_DIMENSION, Refinement
-from bayesreduce.bpf.scoring import FoldScorer, HeldOutScore
-from bayesreduce.bpf.settings import Settings
+from bayesreduce.bpf import settings
+from bayesreduce.bpf.refinement import Refinement
+from bayesreduce.bpf.scoring import HeldOutScore
 from bayesreduce.bpf.table import SearchTable
+from bayesreduce.bpf.task import Learner, Map, Reducer, Refiner, Task
 from bayesreduce.bpf.training import Training
 from bayesreduce.bpf.views import View
+from bayesreduce.core.matrices import dense
 from bayesreduce.core.progress import Progress
 from bayesreduce.core.sample import Sample, SampleSplit
 from bayesreduce.core.splits import Split
 from bayesreduce.core.threads import job_map, thread_map
 from bayesreduce.core.types import Array
 from bayesreduce.reduction.parts import takes_sparse
-
-Map: TypeAlias = Any
-"""A matrix that acts on a view's rows, or a fitted reducer."""
-Learner: TypeAlias = Callable[[View, Any], Map]
-"""From a view's training rows, and a start, to a map."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +50,7 @@ class Candidate:
 
     start: str
     views: Views
-    learner: Any
+    learner: Learner
     starts: Sequence[Any]
     maps: list[Map]
     splits: list[SampleSplit]
@@ -65,6 +61,15 @@ class Candidate:
     def d(self) -> int:
         return self.splits[0][0].X.shape[1]
 
+    @property
+    def ridge(self) -> float:
+        return getattr(self.learner, "ridge", np.nan)
+
+    @property
+    def matrices(self) -> list[Array]:
+        """The maps of a linear learner."""
+        return cast(list[Array], self.maps)
+
 
 def mapped(rows: Sample, map_: Map) -> Sample:
     if isinstance(map_, np.ndarray):
@@ -72,28 +77,25 @@ def mapped(rows: Sample, map_: Map) -> Sample:
     return rows.with_X(transformed(map_, rows.X))
 
 
-def transformed(reducer: Any, features: Any) -> Array:
+def transformed(reducer: Reducer, features: Any) -> Array:
     """A fitted reducer's output as an array. A small sparse table was fitted as a dense one."""
-    Z = reducer.transform(
-        features.toarray() if issparse(features) and not takes_sparse(reducer) else features
+    return np.asarray(
+        dense(reducer.transform(features if takes_sparse(reducer) else dense(features))), np.float64
     )
-    return np.asarray(Z.toarray() if issparse(Z) else Z, np.float64)
 
 
-def _run_fold(
-    scorer: FoldScorer, learner: Learner | None, job: tuple[View, Any]
-) -> tuple[Map, SampleSplit, Array]:
+def _run_fold(task: Task, learner: Learner | None, job: tuple[View, Any]) -> tuple[Map, SampleSplit, Array]:
     view, start = job
     map_ = learner(view, start) if learner else start
     train = mapped(view.few, map_)
     if not len(view.test.rows):
         return map_, (train, view.test), np.empty(0)
     test = mapped(view.test, map_)
-    return map_, (train, test), scorer.fold(train, test)
+    return map_, (train, test), task.fold(train, test)
 
 
 class FirstMaps(NamedTuple):
-    """Fisher's axes, and the refined map of many axes from which narrower ones descend."""
+    """A linear model's axes, and the refined map of many axes from which narrower ones descend."""
 
     linear: Candidate
     wide: Candidate
@@ -101,9 +103,11 @@ class FirstMaps(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search:
+    """What stages hand on: the ``table`` whose features did best, and the candidates so far."""
+
     table: SearchTable
     reducer: Any
-    scorer: FoldScorer
+    task: Task
     n_components: int | None
     n_init: Any
     n_jobs: int | None
@@ -116,10 +120,6 @@ class Search:
     is_screened: bool = False
     first: FirstMaps = field(default=None)  # type: ignore[assignment]  # set by the first stage
     candidates: tuple[Candidate, ...] = ()
-
-    @property
-    def settings(self) -> Settings:
-        return self.table.settings
 
     @property
     def training(self) -> Training:
@@ -142,7 +142,7 @@ class Search:
         Without ``learn`` the starts themselves are the maps.
         """
         jobs = list(zip(views.folds, starts or [None] * len(views.folds), strict=False))
-        work = partial(_run_fold, self.scorer, learner if learn else None)
+        work = partial(_run_fold, self.task, learner if learn else None)
         maps, splits, outputs = map(list, zip(*job_map(work, jobs, self.n_jobs), strict=True))
         return Candidate(start, views, learner, starts, maps, splits, self.score(views, outputs))
 
@@ -150,19 +150,19 @@ class Search:
         rows = np.concatenate([view.test.rows for view in views.folds[: len(outputs)]])
         if not len(rows):
             return HeldOutScore.unknown(self.table.n_rows)
-        codes, weights = self.table.sample.codes[rows], self.table.sample.weights[rows]
-        posteriors = self.scorer.posteriors(outputs, codes, weights)
-        return HeldOutScore.of(posteriors, codes, weights, rows, self.table.n_rows)
+        return self.task.score(
+            np.concatenate(outputs, axis=-1), self.table.sample.take(rows), self.table.n_rows
+        )
 
     def _lead(self, one: Candidate, other: Candidate) -> tuple[float, float]:
         """By how much more than a negligible amount ``one`` has the lower loss, and the standard error."""
         lead, noise = one.score.lead(other.score, self.table.sample.groups)
-        return lead - self.settings.negligible_loss * min(one.score.brier, max(one.score.gain, 0)), noise
+        return lead - settings.NEGLIGIBLE * min(one.score.loss, max(one.score.gain, 0)), noise
 
     def beats(self, one: Candidate, other: Candidate, least_errors: float = 0.0) -> bool:
         """Whether held-out rows prefer ``one`` by more than noise. With many rows, a lead must be surer."""
-        settings, (lead, noise) = self.settings, self._lead(one, other)
-        errors = np.interp(settings.many_rows / self.training.n_rows, (0, 1), settings.standard_errors[::-1])
+        lead, noise = self._lead(one, other)
+        errors = np.interp(settings.MANY_ROWS / self.training.n_rows, (0, 1), settings.LEAD_ERRORS[::-1])
         return lead > noise * max(errors, least_errors)
 
     def suffices(self, candidate: Candidate, others: Sequence[Candidate]) -> bool:
@@ -174,30 +174,26 @@ class Search:
         if not (wider := [other for other in others if other.d > candidate.d]):
             return True
         lead, noise = self._lead(rival := best(wider), candidate)
-        can_tell = noise < self.settings.telling_share * rival.score.gain
-        if candidate.d < self.table.sample.n_classes - 1 and not (can_tell and candidate.d == 1):
+        can_tell = noise < settings.PRECISE * rival.score.gain
+        if candidate.d < self.task.linear_axes and not (can_tell and candidate.d == 1):
             return lead + noise <= can_tell * 2 * rival.score.resolution
         return not self.beats(rival, candidate)
 
-    def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refinement:
+    def refinement(self, d: int, ridge: float | None = None) -> Refiner:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""
-        settings = self.settings
-        steps = round(effort * (settings.low_steps if d <= LOW_DIMENSION else settings.steps))
-        limits = min(steps, self.max_iter), max(1e-3, self.tol)
-        block_rows = max(settings.block_rows, settings.rows_per_class * self.table.sample.n_classes)
-        return Refinement(ridge or settings.ridge, *limits, min(block_rows, self.table.pair_rows))
+        return self.task.refiner(d, ridge or settings.RIDGE, self.max_iter, max(1e-3, self.tol))
 
     def dimensions(self, limit: int) -> list[int]:
         """The dimensions to try, ascending."""
         if self.n_components:
             return [self.n_components]
-        fisher = min(self.table.sample.n_classes - 1, self.settings.most_axes)
-        return sorted({min(d, limit) for d in (*self.settings.dimensions, fisher)})
+        fisher = min(self.task.linear_axes, settings.MOST_AXES)
+        return sorted({min(d, limit) for d in (*settings.DIMENSIONS, fisher)})
 
     def simplest(self, candidates: Sequence[Candidate]) -> Candidate:
         """The best candidate of the fewest axes that suffice."""
         own = list(by_dimension([c for c in candidates if self.n_components in (None, c.d)]).values())
-        enough = [c for c in own if c.d >= self.table.sample.n_classes - 1] or own[-1:]
+        enough = [c for c in own if c.d >= self.task.linear_axes] or own[-1:]
         chosen = next(c for c in enough if self.suffices(c, own))
         return next(c for c in own if c is chosen or self.suffices(c, [chosen]))
 
@@ -208,14 +204,14 @@ class Search:
         if not self.is_refined:
             return own
         tied = [c for c in own if not self.beats(chosen, c)]
-        return sorted(tied, key=lambda c: c.score.brier)[: self.settings.n_finalists]
+        return sorted(tied, key=lambda c: c.score.loss)[: settings.N_FINALISTS]
 
 
 Stage: TypeAlias = Callable[[Search], Search]
 
 
 def best(candidates: Sequence[Candidate]) -> Candidate:
-    return min(candidates, key=lambda candidate: candidate.score.brier)
+    return min(candidates, key=lambda candidate: candidate.score.loss)
 
 
 def refined(candidates: Sequence[Candidate]) -> list[Candidate]:

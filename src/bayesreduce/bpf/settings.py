@@ -1,67 +1,53 @@
-"""The tuned numbers of the search. ``benchmarks/settings.py`` measures what changing one does."""
+"""The search's statistical constants. ``benchmarks/settings.py`` measures what changing one does.
 
-from dataclasses import dataclass
+Limits that only bound time or memory stand beside the code that they bound.
+"""
 
+# Folds
+N_FOLDS = 4
+FEW_ROWS = 300  # below this, one round of folds chooses poorly, and a second round is cheap
+MANY_ROWS = 1000  # enough to rank columns, to share out importance, and to represent the rarer classes
+PAIR_ROWS = (3000, 8000)  # the least and most rows that are held out, and that a fold's model learns from
+ROWS_PER_CLASS = 100  # raises such limits where the classes are many
 
-@dataclass(frozen=True)
-class Settings:
-    # Folds
-    n_folds: int = 4
-    few_rows: int = 300  # below this, one round of folds chooses poorly, and a second is cheap
-    pair_rows: tuple[int, int] = (3000, 8000)  # the least and most rows in a sum over pairs, and held out
-    rows_per_class: int = 100  # within those limits
-    rare_rows: int = 1200  # outside the largest class, that are held out if the table has them
+# Comparisons, in standard errors of the paired difference in loss
+LEAD_ERRORS = (0.25, 1.2)  # on up to MANY_ROWS rows, and on far more, where many trifling leads are real
+CLEAR_LEAD = 0.5  # is asked of another form of the columns, or a further step; a hidden structure needs more
+NEGLIGIBLE = (
+    0.005  # a lead below this fraction of the loss, or of the gain over the null model, counts for nothing
+)
+PRECISE = 0.05  # a standard error below this fraction of that gain shows that the rows are enough to decide
+HOPEFUL_RATIO = 1.15  # a kind of map within this factor of the best loss is worth more effort
 
-    # Better than noise: see `Search.beats`
-    standard_errors: tuple[float, float] = (0.25, 1.2)  # on up to ``many_rows`` rows, and on far more
-    many_rows: int = 1000
+# Columns
+RANGE_IN_SCALES = 10.0  # no standardised column has a wider range, so that a rare level is not a huge value
+SCREENED_WEIGHT = 0.15  # the fraction of the weight that insignificant columns must hold to try without them
+PATTERN_ROWS = 150  # fewer rows show no pattern beyond means and spreads
+CURVED_COLUMNS = 24  # the most that get curves in a refined map; a sum of curves may have twice as many
+AMPLE_ROWS = 100  # for each feature; so many need no strong ridge, which would ignore a few far rows
 
-    # Fewer axes that cost nothing: see `Search.suffices`
-    negligible_loss: float = 0.005  # as a share of the loss, or of the gain over chance if that is less
-    telling_share: float = 0.05  # of the gain over chance: a smaller standard error can tell
+# Refinement
+DIMENSIONS = (1, 2, 3, 4, 6, 9, 12, 16)  # K - 1 is tried too
+FEW_AXES = 3  # up to this many have local optima, so they get more starts
+MOST_AXES = 128
+START_SCALE = 2.0  # the standard deviation of a starting axis, in bandwidths
+FILLER_SCALE = 0.5  # multiplies the axes that fill a linear model's up to the number wanted
+ZOOMS = (1, 2.5, 6)  # multiply the wide map's start, since a fine pattern is invisible to a wide kernel
+RIDGE = 4.0  # on the weights of the standardised features
+RIDGE_RANGE = (1e-3, 64.0)
+STEP = 4  # the factor from one ridge, or one number of rows, to the next
+STEPS = (20, 10)  # of the optimiser, with few axes and with more; stopping early also limits overfitting
+BLOCK_ROWS = 800  # a row's posterior rests on the others of its block; larger blocks are slower and no better
+POSTERIOR_FLOOR = 0.1  # bounds what one mislabelled row can cost
+N_FINALISTS = 3
 
-    # Columns
-    screened_share: float = 0.15  # of the weight, that insignificant columns must hold to try without them
-    screening_errors: float = 0.5  # the least standard errors by which dropping them must win
-    pattern_rows: int = 150  # fewer show no pattern in a column or a pair
-    pattern_columns: int = 5000  # the most that are tested; and at most five for each row
-    elimination_rows: int = 1000  # choose the columns for ``max_features``
+# Hidden structure
+UNEXPLAINED = 0.25  # the fraction of the null model's loss that must be left
+ROWS_PER_COLUMN = 10  # fewer cannot reveal a rotated shape
+N_STARTS = 8  # in each of one, two and three dimensions; half as many below MANY_ROWS
+HIDDEN_LEAD = 1.0  # in standard errors, since only one fold can judge it; twice that where rows are few
+PEAK_SCALE = 0.6  # the classifier starts from a kernel wider than the measure's
 
-    # Transformations
-    straight_errors: float = 1.0  # the least standard errors by which untransformed columns must win
-    curve_errors: float = 0.5  # the same, for learnt curves
-    curved_columns: int = 24  # the most that get curves
-    ramp_height: float = 0.8  # in standard deviations of the ramp's column
-    curve_ridge: float = 3.0  # multiplies the wide map's ridge, since curves have many more weights
-
-    # Refinement
-    block_rows: int = 800  # a row sees the others of its block; with many classes, ``rows_per_class`` each
-    hopeless_ratio: float = 1.3  # few axes with this many times the best loss get no other starts
-    dimensions: tuple[int, ...] = (1, 2, 3, 4, 6, 9, 12, 16)  # K - 1 is tried too
-    least_width: int = 8  # of the first map, however few axes are asked for
-    most_axes: int = 128
-    ridge: float = 4.0  # on the weights of the standardised features
-    tuning_errors: float = 1.0  # the least standard errors by which a step must win to take another
-    zooms: tuple[float, ...] = (1, 2.5, 6)  # of the first map's scale; the ridge falls with their square
-    ridge_step: float = 4.0
-    ridge_range: tuple[float, float] = (1e-3, 64.0)
-    steps: int = 10  # of the optimiser; few, which also limits overfitting
-    low_steps: int = 20  # the same, in up to three dimensions
-    narrowing_effort: float = 0.6  # the share of those steps after axes are dropped
-    n_finalists: int = 3
-
-    # Hidden structure
-    hidden_share: float = 0.25  # of the loss of guessing, that must be left to explain
-    hidden_rows: int = 200  # fewer hide nothing that can be found
-    hidden_rows_per_column: int = 10
-    hidden_errors: tuple[float, float] = (1.0, 2.0)  # the least to win by; the more where rows are few
-    starts: tuple[int, ...] = (8, 10, 4)  # in one, two and three dimensions; half as many below ``many_rows``
-
-    # Long tables
-    solved_share: float = 0.002  # of the loss of guessing, below which more rows have nothing to add
-    growth: int = 4  # of the rows, from one attempt to the next
-    widening: float = 2.5  # of the principal axes, likewise
-    most_cells: int = 40_000_000  # of those rows' scores
-
-
-SETTINGS = Settings()
+# Long tables
+SOLVED = 0.002  # below this fraction of the null model's loss, more rows have nothing to add
+WIDENING = 2.5  # the factor from one number of principal axes to the next

@@ -1,40 +1,39 @@
 """The stages of the refined search. Each takes the search so far, and returns it further on."""
 
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.columns import column_views, worth_screening
 from bayesreduce.bpf.curves import with_ramps
-from bayesreduce.bpf.discriminant import Discriminant, Logistic, choose_ridge
-from bayesreduce.bpf.refinement import LOW_DIMENSION, leading_axes, log_posterior
-from bayesreduce.bpf.search import Candidate, FirstMaps, Learner, Search, Views, best, mapped, refined
+from bayesreduce.bpf.refinement import leading_axes
+from bayesreduce.bpf.search import Candidate, FirstMaps, Search, Views, best, mapped, refined
 from bayesreduce.bpf.starts import at_start_scale, chernoff_start, filled_up, principal_start
 from bayesreduce.core.validation import NotApplicable, check_n_components
 from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
 
 def _linear_map(search: Search, views: Views, d: int) -> Candidate:
-    """Fisher's axes or those of a logistic regression, whichever are better."""
-    ridge = choose_ridge(views.folds)
-    learners: dict[str, Learner] = {"lda": Discriminant(ridge, d), "logistic": Logistic(ridge, d)}
+    """The axes of the best linear model."""
+    learners = search.task.linear_learners(views.folds, d)
     return best([search.candidate(name, views, learner) for name, learner in learners.items()])
 
 
 def _first_maps(search: Search) -> Search | None:
     """A new search that holds a linear rule's axes and a refined map of many; None if the rank is too low."""
-    views, settings = column_views(search, search.table, search.is_screened), search.settings
+    views = column_views(search, search.table, search.is_screened)
     if (search.n_components or 0) > views.rank:
         return None
-    d = min(search.table.sample.n_classes - 1, views.rank, search.n_components or settings.most_axes)
+    d = min(search.task.linear_axes, views.rank, search.n_components or settings.MOST_AXES)
     linear = _linear_map(search, views, d)
 
-    d = max(search.dimensions(views.rank)[-1], min(settings.least_width, views.rank))
+    d = max(search.dimensions(views.rank)[-1], min(settings.DIMENSIONS[-1], views.rank))
     starts = [principal_start(view.few, d) for view in views.folds]
-    # From too wide a kernel a fine pattern is invisible, and the map only shrinks.
     first = mapped(views.folds[0].few, starts[0])
-    zoom = max(settings.zooms, key=lambda zoom: log_posterior(first.with_X(zoom * first.X)))
-    ridge = settings.ridge / zoom**2 * (1 if views.table is views.table.plain else settings.curve_ridge)
+    zoom = max(settings.ZOOMS, key=lambda zoom: search.task.criterion(first.with_X(zoom * first.X)))
+    ridge = settings.RIDGE / zoom**2
     wide = search.candidate("principal", views, search.refinement(d, ridge), [zoom * W for W in starts])
     return replace(search, first=FirstMaps(linear, wide), candidates=(linear, wide))
 
@@ -61,7 +60,7 @@ def screen_columns(search: Search) -> Search:
     """Drop the insignificant columns if that is better: clearly so, unless they look like mere noise."""
     if not worth_screening(search):
         return search
-    errors = 0 if search.table.overall_relevance.rest_is_noise else search.settings.screening_errors
+    errors = 0 if search.table.overall_relevance.rest_is_noise else settings.CLEAR_LEAD
     return _better(search, replace(search, is_screened=True), errors)
 
 
@@ -71,18 +70,18 @@ def undo_warp(search: Search) -> Search:
     if training.encoder.warp != "auto" or training.encoder.warp_ is None:
         return search
     table = search.table.of(training.encoded_with(warp=False))
-    return _better(search, replace(search, table=table), search.settings.straight_errors)
+    return _better(search, replace(search, table=table), settings.CLEAR_LEAD)
 
 
 def learn_curves(search: Search) -> Search:
     """Let each axis be a sum of curves, one for each column, if that is better."""
     if not search.may_curve or (table := with_ramps(search)) is None:
         return search
-    return _better(search, replace(search, table=table), search.settings.curve_errors)
+    return _better(search, replace(search, table=table), settings.CLEAR_LEAD)
 
 
 def unweighted_columns(search: Search) -> Search:
-    """Add a linear rule on the unweighted columns. Where each says a little, their weights are mostly noise."""
+    """Add a linear model of the unweighted columns. Where each matters a little, weights are mostly noise."""
     table, d = search.table.plain, search.first.linear.d
     if table.overall_relevance.rest_is_noise or search.max_features:
         return search
@@ -91,8 +90,8 @@ def unweighted_columns(search: Search) -> Search:
 
 
 def _narrowed(search: Search, source: Candidate, wide: Candidate, d: int, learn: bool) -> Candidate:
-    starts = [leading_axes(view.few, W, d) for view, W in zip(wide.views.folds, source.maps, strict=True)]
-    learner = search.refinement(d, wide.learner.ridge, search.settings.narrowing_effort)
+    starts = [leading_axes(view.few, W, d) for view, W in zip(wide.views.folds, source.matrices, strict=True)]
+    learner = search.refinement(d, wide.ridge)
     return search.candidate(wide.start, wide.views, learner, starts, learn=learn)
 
 
@@ -121,7 +120,9 @@ def one_axis(search: Search) -> Search:
         return search
     linear, wide = search.first
     if linear.d > 1:
-        search = search.adding(search.candidate(linear.start, linear.views, replace(linear.learner, d=1)))
+        search = search.adding(
+            search.candidate(linear.start, linear.views, replace(cast(Any, linear.learner), d=1))
+        )
     if (narrowest := min(refined(search.candidates), key=lambda candidate: candidate.d)).d > 1:
         search = search.adding(_narrowed(search, narrowest, wide, 1, learn=True))
     return search
@@ -132,19 +133,16 @@ def other_starts(search: Search) -> Search:
 
     Such a map may beat a wide one, unless a few axes have already proved far too few.
     """
-    (linear, wide), chosen, settings = search.first, search.simplest(search.candidates), search.settings
-    views, d = linear.views, search.n_components or min(LOW_DIMENSION, wide.d)
+    (linear, wide), chosen = search.first, search.simplest(search.candidates)
+    views, d = linear.views, search.n_components or min(settings.FEW_AXES, wide.d)
     if not search.n_components:
-        few = best([c for c in search.candidates if c.d <= LOW_DIMENSION + 1])
-        if few.score.brier > settings.hopeless_ratio * chosen.score.brier:
+        few = best([c for c in search.candidates if c.d <= settings.FEW_AXES + 1])
+        if few.score.loss > settings.HOPEFUL_RATIO * chosen.score.loss:
             return search
-    folds = zip(views.folds, linear.maps, wide.maps, strict=True)
-    starts = {
-        f"refined {linear.start}": [
-            filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds
-        ]
-    }
-    if d <= LOW_DIMENSION and search.table.sample.n_classes <= MAX_CHERNOFF_CLASSES:
+    folds = zip(views.folds, linear.matrices, wide.matrices, strict=True)
+    filled = [filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds]
+    starts = {f"refined {linear.start}": filled}
+    if d <= settings.FEW_AXES and search.table.sample.n_classes <= MAX_CHERNOFF_CLASSES:
         starts["chernoff"] = [chernoff_start(view.few, d) for view in views.folds]
     found = [search.candidate(name, views, search.refinement(d), own) for name, own in starts.items()]
     if search.simplest((search := search.adding(*found)).candidates) in found and not search.n_components:
@@ -156,18 +154,18 @@ def tune_ridge(search: Search) -> Search:
     """Step the ridge of a map of few axes down, or else up, for as long as that clearly helps."""
     chosen = search.simplest(search.candidates)
     rivals = refined([c for c in search.candidates if c.d == chosen.d])
-    if not rivals or not (search.n_components or (chosen in rivals and chosen.d <= LOW_DIMENSION)):
+    if not rivals or not (search.n_components or (chosen in rivals and chosen.d <= settings.FEW_AXES)):
         return search
     first = leader = best(rivals)
-    step, (lowest, highest) = search.settings.ridge_step, search.settings.ridge_range
+    step, (lowest, highest) = settings.STEP, settings.RIDGE_RANGE
     for factor in (1 / step, step):
-        while lowest <= (ridge := leader.learner.ridge * factor) <= highest:
+        while lowest <= (ridge := leader.ridge * factor) <= highest:
             trial = search.candidate(
                 first.start, first.views, search.refinement(first.d, ridge), first.starts
             )
             search = search.adding(trial)
             leader, previous = best([leader, trial]), leader
-            if not search.beats(trial, previous, search.settings.tuning_errors):
+            if not search.beats(trial, previous, settings.CLEAR_LEAD):
                 break
         if leader is not first:
             break

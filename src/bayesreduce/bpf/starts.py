@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.refinement import leading_axes
 from bayesreduce.core.moments import class_moments
 from bayesreduce.core.sample import Sample
@@ -9,18 +10,15 @@ from bayesreduce.core.types import Array
 from bayesreduce.reduction.dependence.starts import MAX_PRINCIPAL_AXES
 from bayesreduce.reduction.gaussian.acc import chernoff_directions
 
-START_SCALE = 2.0  # the standard deviation of an axis that is trusted
-FILLER_SCALE = 0.5  # multiplies axes that are added to those
-
 
 def at_start_scale(rows: Sample, W: Array) -> Array:
-    return START_SCALE * W / ((rows.X @ W).std(axis=0) + 1e-9)
+    return settings.START_SCALE * W / ((rows.X @ W).std(axis=0) + 1e-9)
 
 
 def filled_up(rows: Sample, W: Array, wide: Array, d: int) -> Array:
     """W, and as many leading axes of a wide map, uncorrelated with it, as make d."""
     others = wide - W @ np.linalg.lstsq(rows.X @ W, rows.X @ wide)[0]
-    return np.c_[W, FILLER_SCALE * leading_axes(rows, others, d)][:, :d]
+    return np.c_[W, settings.FILLER_SCALE * leading_axes(rows, others, d)][:, :d]
 
 
 def chernoff_start(rows: Sample, d: int) -> Array:

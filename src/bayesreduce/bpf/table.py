@@ -12,20 +12,17 @@ from scipy.sparse import issparse
 from bayesreduce.bpf import settings
 from bayesreduce.bpf.training import Training
 from bayesreduce.bpf.views import View, principal_basis
+from bayesreduce.core.matrices import column_moments, column_ranges, scaled
 from bayesreduce.core.sample import held_out_splits
 from bayesreduce.core.splits import Split, balanced_subsample
 from bayesreduce.core.types import Array
-from bayesreduce.core.whitening import Whitening, column_moments
+from bayesreduce.core.whitening import Whitening
 from bayesreduce.prepare.curves import Curves
 from bayesreduce.prepare.patterns import pattern_evidence
 from bayesreduce.prepare.relevance import ColumnTests, Relevance
 
-LEAST_PRIOR = 1e-6
-RANGE_IN_SCALES = 10.0  # no standardised column has a wider range, so that a rare level is not a huge value
-
-
-def _masked(X: Any, kept: Array) -> Any:
-    return X.multiply(kept).tocsr() if issparse(X) else X * kept
+LEAST_PRIOR = 1e-6  # a class must keep some weight to be standardised
+MOST_PATTERN_COLUMNS = 5000  # and at most five for each row
 
 
 class SearchTable:
@@ -36,29 +33,28 @@ class SearchTable:
     """
 
     def __init__(self, training: Training, priors: Array | None, is_sorted: bool, seed: int) -> None:
-        self.training, self.features, self.settings = training, training.features, settings.SETTINGS
+        self.training, self.features = training, training.features
         self._options, sample = (priors, is_sorted, seed), training.sample
         self.n_rows, self.width = self.features.shape
         counts = np.maximum(sample.counts, 1e-300)
         if priors is not None:
             counts = np.maximum(priors, LEAST_PRIOR) * self.n_rows
-        elif (
-            training.has_more
-        ):  # rare classes were thinned least, and every choice is to rest on all their rows
+        elif training.has_more:
+            # Rare classes were thinned least, and every choice is to rest on all their rows.
             counts = np.bincount(sample.codes, minlength=sample.n_classes)
         weights = sample.weights * (counts / np.maximum(sample.counts, 1e-300))[sample.codes]
         self.sample = replace(
             sample, X=np.empty((self.n_rows, 0)), rows=np.arange(self.n_rows), weights=weights
         )
-        rng, own = np.random.default_rng(seed), self.settings
+        rng = np.random.default_rng(seed)
         self.seed = int(rng.integers(2**31 - 1))
-        self.pair_rows = int(np.clip(own.rows_per_class * sample.n_classes, *own.pair_rows))
-        n_rounds = 2 if self.n_rows < own.few_rows else 1
-        folds = [fold for _ in range(n_rounds) for fold in held_out_splits(sample, own.n_folds, rng)]
+        self.pair_rows = int(np.clip(settings.ROWS_PER_CLASS * sample.n_classes, *settings.PAIR_ROWS))
+        n_rounds = 2 if self.n_rows < settings.FEW_ROWS else 1
+        folds = [fold for _ in range(n_rounds) for fold in held_out_splits(sample, settings.N_FOLDS, rng)]
         # As many folds as hold out enough rows, and enough outside the largest class.
         tested = [np.bincount(sample.codes[test], minlength=sample.n_classes) for _, test in folds]
         needed = 1 + sum(
-            counts.sum() < 0.9 * self.pair_rows or counts.sum() - counts.max() < own.rare_rows
+            counts.sum() < 0.9 * self.pair_rows or counts.sum() - counts.max() < settings.MANY_ROWS
             for counts in accumulate(tested)
         )
         self.whole: Split = np.arange(self.n_rows), np.arange(0)
@@ -90,7 +86,7 @@ class SearchTable:
         other.parents = np.r_[self.parents, np.argsort(self.order)[curves.columns]]
         added = (
             *column_moments(other.features[:, self.width :], self.sample.weights),
-            np.full(n_curves, 1 / self.settings.ramp_height),
+            np.ones(n_curves),
         )
         mean, sd, scale = map(np.concatenate, zip(self.moments, added, strict=True))
         other.moments = mean, sd, scale
@@ -122,15 +118,13 @@ class SearchTable:
         mean, sd = column_moments(X, self.sample.weights)
         if not sd.any():
             raise ValueError("Every column of X is constant, so there is no direction to find.")
-        highest, lowest = X.max(axis=0), X.min(axis=0)
-        ranges = (highest - lowest).toarray().ravel() if issparse(X) else highest - lowest
-        return mean, sd, np.where(sd > 0, np.maximum(sd, ranges / RANGE_IN_SCALES), np.inf)
+        return mean, sd, np.where(sd > 0, np.maximum(sd, column_ranges(X) / settings.RANGE_IN_SCALES), np.inf)
 
     def standardise(self, features: Any) -> Any:
         """In single precision, where tables in other units agree. Sparse features are not centred."""
         mean, _, scale = self.moments
         if issparse(features):
-            return features.multiply(1 / scale).astype(np.float32).tocsr()
+            return scaled(features, 1 / scale).astype(np.float32)
         return ((features.take(self.order, axis=1) - mean) / scale).astype(np.float32)
 
     @cached_property
@@ -144,13 +138,13 @@ class SearchTable:
     @cached_property
     def _patterns(self) -> Array | None:
         """Tested once, on all rows, at a level that no column of noise is expected to pass."""
-        if issparse(self.X) or self.n_rows < self.settings.pattern_rows:
+        if issparse(self.X) or self.n_rows < settings.PATTERN_ROWS:
             return None
         plain = self._tests.relevance(self.sample.weights)
         if (plain.significant | (self.moments[1] == 0)).all():
             return None
         rows, evidence = self.thinned(self.whole[0], self.pair_rows), np.zeros(self.width)
-        columns = np.argsort(-plain.ratios)[: min(5 * len(rows), self.settings.pattern_columns)]
+        columns = np.argsort(-plain.ratios)[: min(5 * len(rows), MOST_PATTERN_COLUMNS)]
         tested = self.sample.take(rows).with_X(self.X[np.ix_(rows, columns)])
         evidence[columns] = pattern_evidence(tested, self._tests.design_effects.max())
         return evidence
@@ -191,21 +185,18 @@ class SearchTable:
     def plain_view(self, fold: Split, kept: Array) -> View:
         """The features as they are, with 0 for those that are not kept."""
         return self._view(
-            fold, self.features if kept.all() else _masked(self.features, kept), np.flatnonzero(kept)
+            fold, self.features if kept.all() else scaled(self.features, kept), np.flatnonzero(kept)
         )
 
     def view(self, fold: Split, scales: Array) -> View:
         """The principal scores of the features times their parents' ``scales``; a scale of 0 drops one."""
         scales = scales * (self.plain.moments[1] > 0)
-        scales = (scales * np.sqrt(np.square(scales).sum() / np.square(np.square(scales)).sum()))[
-            self.parents
-        ]
+        scales = scales[self.parents] * np.linalg.norm(scales) / np.linalg.norm(np.square(scales))
         rows, columns = fold[0], np.flatnonzero(scales)
         X = self.X if len(columns) == self.width else self.X[:, columns]
         factors = scales[columns].astype(np.float32)
-        weighted = X[rows].multiply(factors).tocsr() if issparse(X) else X[rows] * factors
         train = self.sample.take(rows)
-        basis = principal_basis(weighted, train) * factors[:, None]
+        basis = principal_basis(scaled(X[rows], factors), train) * factors[:, None]
         scores = X @ basis
         centre = (train.weights / train.weights.sum()).astype(np.float32) @ scores[rows]
         return replace(self._view(fold, scores - centre, columns, basis), centre=centre)

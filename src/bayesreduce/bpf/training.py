@@ -11,43 +11,46 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.utils.validation import column_or_1d
 
+from bayesreduce.bpf import settings
 from bayesreduce.core.blocks import block_summaries, is_distributed, map_rows, take_rows, whole_rows
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.sample import Sample, make_sample, thin
 from bayesreduce.core.splits import check_groups
 from bayesreduce.core.tables import as_pandas
+from bayesreduce.core.target import Target
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import (
     Labelled,
     check_array,
     check_same_index,
-    encode_labels,
     frequency_weights,
 )
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.prepare.curves import Curves
 from bayesreduce.prepare.reading import as_table
 
-MOST_ROWS, LEAST_ROWS, MOST_CELLS = 20_000, 5000, 10_000_000  # of the sample
-ROWS_PER_CLASS, MOST_FAR_ROWS = 200, 1000
-DENSE_CELLS = 10_000_000  # a sparse sample up to this size is searched as a dense one
+MOST_ROWS, LEAST_ROWS = 20_000, 5000  # of the sample
+MOST_CELLS = 10_000_000  # of the sample; a sparse one up to this size is searched as a dense one
+MOST_COPIED = 40_000_000  # cells of any other copy
 SKETCH_WIDTH = 64
-BLOCK_ROWS, MOST_COPIED = 50_000, 50_000_000
+BLOCK_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledInput:
-    """A table as it was given, with each row's class number, weight (0 if it does not count) and group."""
+    """A table as it was given, with each row's target, weight (0 if it does not count) and group."""
 
     table: Any
-    classes: Array
-    codes: Array
+    target: Target
     weights: Array
     groups: Array | None
 
     @classmethod
     @kept_warning_filters
-    def check(cls, X: Any, y: Any, sample_weight: Any, groups: Any) -> "LabelledInput":
+    def check(
+        cls, X: Any, y: Any, sample_weight: Any, groups: Any, read: Callable[[Array, Array], Target]
+    ) -> "LabelledInput":
+        """``read(y, weights)`` makes the target."""
         if y is None:
             raise ValueError("BPF requires y to be passed, but the target y is None.")
         check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
@@ -59,28 +62,23 @@ class LabelledInput:
             raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(y)} labels.")
         weights = frequency_weights(sample_weight, n_rows)
         counted = slice(None) if weights.all() else weights > 0
-        classes, own = encode_labels(y[counted])
-        if len(classes) < 2:
-            raise ValueError(f"y holds only one class ({classes[0]}); at least two classes are needed.")
-        codes = np.zeros(n_rows, np.intp)
-        codes[counted] = own
+        target = read(y, weights)
         if groups is not None and not np.ptp((groups := check_groups(groups, n_rows))[counted]):
             raise ValueError("groups holds a single group, so no group can be held out.")
-        return cls(table, classes, codes, weights, groups)
+        return cls(table, target, weights, groups)
 
     def draw(self, rng: np.random.Generator, least: int = 0) -> tuple[Array, Array]:
         """The positions of a stratified sample, and weights for it that keep the class shares."""
-        width = self.table.nnz // len(self.codes) + 1 if issparse(self.table) else self.table.shape[1]
+        strata, n_strata = self.target.strata, self.target.n_strata
+        width = self.table.nnz // len(strata) + 1 if issparse(self.table) else self.table.shape[1]
         size = max(
-            np.clip(MOST_CELLS // width, LEAST_ROWS, MOST_ROWS), ROWS_PER_CLASS * len(self.classes), least
+            np.clip(MOST_CELLS // width, LEAST_ROWS, MOST_ROWS), settings.ROWS_PER_CLASS * n_strata, least
         )
         counted = np.flatnonzero(self.weights)
         if len(counted) <= size:
             return counted, self.weights[counted]
-        part = slice(None) if len(counted) == len(self.codes) else counted
-        rows, weights = thin(
-            Labelled(counted, self.codes[part], self.weights[part], len(self.classes)), size, rng
-        )
+        part = slice(None) if len(counted) == len(strata) else counted
+        rows, weights = thin(Labelled(counted, strata[part], self.weights[part], n_strata), size, rng)
         return counted[rows], weights
 
 
@@ -117,7 +115,7 @@ class Training:
                 encoded = _encode(encoder, given, drawn, drawn_weights)
         places = np.searchsorted(drawn, searched)
         own = encoded if len(places) == len(drawn) else encoded[places]
-        data = Labelled(_dense(own), given.codes[searched], weights, len(given.classes))
+        data = Labelled(_sketch(own), given.target.strata[searched], weights, given.target.n_strata)
         groups = None if given.groups is None else given.groups[searched]
         sample = make_sample(data, groups, source=_rows_of(given, searched))
         sample = replace(sample, rows=places[sample.rows], weights=_truncated(sample))
@@ -170,19 +168,21 @@ class Training:
         if not self.has_more and self.drawn_weights.sum() - sample.frequencies.sum() > 1e-6:  # outliers left
             return Labelled(self.features, sample.codes, sample.frequencies, sample.n_classes)
         if not self.has_more:
-            return Labelled(self.encoded, given.codes[self.drawn], self.drawn_weights, sample.n_classes)
+            return Labelled(
+                self.encoded, given.target.strata[self.drawn], self.drawn_weights, sample.n_classes
+            )
         is_plain = isinstance(given.table, np.ndarray) and given.weights.all()
         if is_plain and map_rows(partial(_is_unchanged, self.encoder), given.table).all():
-            return Labelled(given.table, given.codes, given.weights, sample.n_classes)
+            return Labelled(given.table, given.target.strata, given.weights, sample.n_classes)
         rows, weights = given.draw(np.random.default_rng(0), MOST_COPIED // self.encoded.shape[1])
-        return Labelled(self.features_of(rows), given.codes[rows], weights, sample.n_classes)
+        return Labelled(self.features_of(rows), given.target.strata[rows], weights, sample.n_classes)
 
-    def blocks(self, reduce: Callable[[Any], Array], d: int) -> Callable[..., Iterator[Any]]:
+    def passes(self, reduce: Callable[[Any], Array], d: int) -> Callable[..., Iterator[Any]]:
         """Passes over every row's coordinates: a function of ``summarise(Z, codes, weights)``."""
         given = self.given
         coordinates: Callable[[Any], Array] = partial(_coordinates, self.encoder, reduce)
-        table, labels = given.table, [given.codes, given.weights]
-        if not is_distributed(table) and len(given.codes) * d <= MOST_COPIED:
+        table, labels = given.table, [given.target.strata, given.weights]
+        if not is_distributed(table) and len(given.target.strata) * d <= MOST_COPIED:
             table, coordinates = map_rows(coordinates, table), np.asarray
             table[self.drawn] = reduce(self.encoded)
         return lambda summarise: block_summaries(
@@ -213,26 +213,26 @@ def _with_far_rows(
 ) -> tuple[Array, Array]:
     """Far values are too rare for a sample to show what they imply. They are chosen without their labels."""
     is_far = np.asarray(map_rows(encoder.has_far_cell, given.table)) & (given.weights > 0)
-    return _joined(rows, weights, given, rng.permutation(np.flatnonzero(is_far))[:MOST_FAR_ROWS])
+    return _joined(rows, weights, given, rng.permutation(np.flatnonzero(is_far))[: settings.MANY_ROWS])
 
 
 def _rows_of(given: LabelledInput, rows: Array) -> Any:
-    is_whole = len(rows) == len(given.codes) and not is_distributed(given.table)
+    is_whole = len(rows) == len(given.target.strata) and not is_distributed(given.table)
     return given.table if is_whole else take_rows(given.table, rows)
 
 
 def _encode(encoder: ColumnEncoder, given: LabelledInput, drawn: Array, weights: Array) -> Any:
     encoded = encoder.set_output(transform="default").fit_transform(
         _rows_of(given, drawn),
-        given.classes[given.codes[drawn]],
+        given.target.take(drawn).values,
         sample_weight=weights,
         groups=None if given.groups is None else given.groups[drawn],
         rows=drawn if len(drawn) < np.count_nonzero(given.weights) or not given.weights.all() else None,
     )
-    return encoded.toarray() if issparse(encoded) and math.prod(encoded.shape) <= DENSE_CELLS else encoded
+    return encoded.toarray() if issparse(encoded) and math.prod(encoded.shape) <= MOST_CELLS else encoded
 
 
-def _dense(features: Any) -> Array:
+def _sketch(features: Any) -> Array:
     """The features, or for sparse ones a random projection, in which related rows are still close."""
     if not issparse(features):
         return features

@@ -13,9 +13,9 @@ from sklearn.utils import validation
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bayesreduce.core.label_kinds import MOST_WHOLE_VALUES, check_classes, warn_of_unlabelled
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.tables import as_pandas, by_name, check_width, row_index
-from bayesreduce.core.label_kinds import MOST_WHOLE_VALUES, check_classes, warn_of_unlabelled
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import quoted
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from bayesreduce.bpf.classification import class_posteriors
 from bayesreduce.bpf.importance import column_importances, loading_importances
-from bayesreduce.bpf.scoring import class_posteriors
 from bayesreduce.classify.class_kernels import ClassKernels
 from bayesreduce.classify.experts import Experts, Frame, Softening
 from bayesreduce.classify.kernel_pool import KernelPool
