@@ -23,24 +23,6 @@ def test_help_loads_no_numerical_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-def test_what_start_up_defers_still_works_when_it_is_wanted():
-    script = """
-import sys
-from bayesreduce.cli.startup import load_libraries
-load_libraries()
-assert not {"scipy.stats", "scipy.integrate"} & set(sys.modules)
-from sklearn import metrics, preprocessing
-rows = [[0.0], [1.0], [3.0], [9.0]]
-assert metrics.roc_auc_score([0, 1, 0, 1], [1, 2, 3, 4]) == 0.75
-assert abs(preprocessing.SplineTransformer(sparse_output=True).fit_transform(rows).sum() - 4) < 1e-9
-assert abs(preprocessing.PowerTransformer().fit_transform(rows).mean()) < 1e-9
-assert abs(preprocessing.QuantileTransformer(n_quantiles=4).fit_transform(rows).mean() - 0.5) < 1e-9
-import scipy.stats.mstats
-assert scipy.stats.norm.cdf(0) == 0.5
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
-
-
 def test_help_lists_every_method(run):
     text = run("fit", "--help").out + run("outliers", "--help").out
     assert {*REDUCERS, *CLASSIFIERS, *SCATTERS} <= set(re.findall(r"\w+", text))

@@ -18,7 +18,6 @@ from bayesreduce.cli.console import say
 from bayesreduce.cli.fit import FitCommand, fit
 from bayesreduce.cli.outliers import outliers
 from bayesreduce.cli.signals import exiting_on_signals
-from bayesreduce.cli.startup import Command
 
 app = typer.Typer(
     help="From a labelled table to a few readable axes, a classifier and its predictions.",
@@ -30,7 +29,7 @@ app = typer.Typer(
 )
 app.command(cls=FitCommand)(fit)
 for _command in (predict, transform, outliers, benchmark):
-    app.command(cls=Command)(_command)
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:
@@ -55,7 +54,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with exiting_on_signals(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            app(arguments, prog_name="bayesreduce", obj={"owns_process": arguments is None})
+            app(arguments, prog_name="bayesreduce")
     except (ValueError, OSError, MemoryError) as error:
         if os.environ.get("BAYESREDUCE_TRACEBACK"):
             raise

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 from bayesreduce.cli import options as shared
 from bayesreduce.cli.console import check_outputs, collected_warnings, printable, progress, say, show
-from bayesreduce.cli.startup import Command, start
 
 if TYPE_CHECKING:
     from bayesreduce.io.tables import ReadOptions
@@ -29,7 +29,7 @@ _OPTIONAL_VALUES = {
 }  # the first if none
 
 
-class FitCommand(Command):
+class FitCommand(TyperCommand):
     """Adds what Typer cannot declare: options whose value may be left out, and help that loads when asked."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -43,7 +43,6 @@ class FitCommand(Command):
         return super().parse_args(ctx, completed)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        start(ctx)
         from bayesreduce.methods import method_names
 
         with formatter.section("Names"):
@@ -93,10 +92,11 @@ def fit(
     ] = None,
     max_features: Annotated[int | None, Option(min=1, metavar="N", help="Use at most N columns.")] = None,
     priors: Annotated[
-        str | None, Option(metavar="PRIORS", help="'equal', or as in ill=1,well=9.  [default: class shares]")
+        str | None,
+        Option(metavar="PRIORS", help="'equal', or as in ill=1,well=9.  [default: class proportions]"),
     ] = None,
     warp: Annotated[
-        Warp | None, Option(help="Straighten skewed columns; alone, always.  [default: those that gain]")
+        Warp | None, Option(help="Transform skewed columns; alone, always.  [default: where it helps]")
     ] = None,
     scatter: Annotated[
         str | None, Option(metavar="NAME", help="Fit without the gross outliers that this estimator finds.")

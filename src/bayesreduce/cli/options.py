@@ -62,7 +62,7 @@ Transpose = Annotated[
     Option("--transpose/--no-transpose", help="Whether the samples are in columns.  [default: detected]"),
 ]
 NotMissing = Annotated[
-    list[str] | None, Option(metavar="WORD", help="A word such as NA that is a value here, and not a gap.")
+    list[str] | None, Option(metavar="WORD", help="A word such as NA that is a value here, and not missing.")
 ]
 
 

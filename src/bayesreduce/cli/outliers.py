@@ -38,7 +38,7 @@ def outliers(
     """Flag the rows that do not fit with the rest.
 
     With --formula or --target, robust regression methods vote. Otherwise each row gets a robust distance from
-    the bulk of the data, on all numeric columns. Writes CSV with a row for each input row.
+    most of the data, on all numeric columns. Writes CSV with a row for each input row.
 
     \b
     Examples:
