@@ -264,8 +264,8 @@ def test_a_new_process_finds_every_class_by_its_name_alone(tmp_path):
     homes = [(kind.__name__, kind.__module__) for kind in set(own_classes())]
     save(TableModel(BPF(random_state=0)).fit(X, y), tmp_path / "model")
     code = f"""
-import sys, bayesreduce
+import bayesreduce
 from bayesreduce.io.models.trust import own_module
 bayesreduce.load({str(tmp_path / "model")!r})
-print("skops" in sys.modules, [name for name, module in {homes} if own_module(name) != module])"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False []"
+print([name for name, module in {homes} if own_module(name) != module])"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -4,7 +4,6 @@ import io
 import os
 import zipfile
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from bayesreduce.io.export import replacing
 from bayesreduce.io.limits import MAX_FILE_BYTES, check_size
 from bayesreduce.io.models.archive import FORMAT_VERSION, read_checked, readable_schema, to_file, with_schema
 from bayesreduce.io.models.parts import add_missing_parameters, portable
-from bayesreduce.io.models.plain import NotPlain, build_plain
 from bayesreduce.io.models.trust import vetted_types
 
 __all__ = ["FORMAT_VERSION", "load", "save"]
@@ -29,6 +27,7 @@ def save(model: Any, path: str | os.PathLike[str], *, trusted: Iterable[Any] = (
         One of this package's or scikit-learn's, or a pipeline of them. A kernel classifier holds the
         projections of its training rows, and so does its file.
     path : str or path
+        The file to write.
     trusted : iterable
         Further classes or functions that the model may hold, or their full names. `load` needs them too.
 
@@ -69,6 +68,18 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
 
     Only this package's estimators, scikit-learn's, and what is named in ``trusted`` are ever built. A
     damaged, foreign or newer file raises ValueError.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file.
+    trusted : iterable
+        Further classes or functions that the model may hold, or their full names.
+
+    Returns
+    -------
+    estimator
+        The model as it was saved.
     """
     path = Path(path).expanduser()
     content, version = read_checked(path)
@@ -85,12 +96,8 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
 
 
 def _built(content: bytes, trusted: Iterable[Any], subject: str) -> Any:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        schema = readable_schema(archive)
-        with suppress(NotPlain):
-            return build_plain(schema, archive, {})
-        content = with_schema(archive, schema)
-
     import skops.io
 
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        content = with_schema(archive, readable_schema(archive))
     return skops.io.loads(content, trusted=vetted_types(content, trusted, subject))
