@@ -19,6 +19,7 @@ from bayesreduce.bpf import BPF
 from bayesreduce.classify import CLASSIFIERS, KernelBayes
 from bayesreduce.classify.base import BayesClassifier
 from bayesreduce.core.names import resolve
+from bayesreduce.core.routing import pipeline_steps
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_count, check_n_components
 from bayesreduce.reduction import L2PDM, REDUCERS
@@ -108,6 +109,13 @@ def method_names() -> dict[str, list[str]]:
 
     ``"lda+mcd"`` is a method with a robust scatter, and ``"robpca>lda"`` is one step before another.
 
+    Returns
+    -------
+    dict of str to list of str
+        The names of each family of methods.
+
+    Examples
+    --------
     >>> method_names()["scatters"]
     ['mcd', 'mrcd', 'regmcd', 'mve', 'ogk']
     """
@@ -252,9 +260,7 @@ def labelled_methods(methods: Any, kind: str) -> dict[str, Any]:
 def _label(method: Any) -> str:
     if method is None or isinstance(method, str):
         return canonical(method or NO_REDUCTION)
-    if isinstance(method, Pipeline):
-        return " > ".join(_label(step) for _, step in method.steps if step not in (None, "passthrough"))
-    return type(method).__name__
+    return " > ".join(type(step).__name__ for step in pipeline_steps(method))
 
 
 def check_dimension(reducer: Any, n_components: int, shape: tuple[int, ...], n_classes: int) -> None:
@@ -262,7 +268,7 @@ def check_dimension(reducer: Any, n_components: int, shape: tuple[int, ...], n_c
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
     limits = {"the number of columns": shape[1], "the number of rows": shape[0]}
-    if isinstance(reducer[-1] if isinstance(reducer, Pipeline) else reducer, LinearDiscriminantAnalysis):
+    if any(isinstance(last, LinearDiscriminantAnalysis) for last in pipeline_steps(reducer)[-1:]):
         limits["one less than the number of classes"] = n_classes - 1
     why = min(limits, key=limits.__getitem__)
     check_n_components(n_components, limits[why], why)

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.compose import ColumnTransformer
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
@@ -19,7 +17,7 @@ from bayesreduce.benchmark.data import Dataset
 from bayesreduce.benchmark.metrics import measure
 from bayesreduce.benchmark.plan import Row
 from bayesreduce.core.blocks import take_rows
-from bayesreduce.core.routing import fit_with
+from bayesreduce.core.routing import base_estimators, fit_with
 from bayesreduce.core.threads import recorded_warnings
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import NotApplicable
@@ -63,7 +61,7 @@ class Fold:
         return None if self.data.groups is None else self.data.groups[self.train]
 
     def takes_raw(self, model: Any) -> bool:
-        """Whether the table has gaps or text or is sparse, and the model's input tags say that it may."""
+        """Whether the table has missing values or text, or is sparse, and the model's tags allow that."""
         return bool(self.data.needs) and _takes(model, self.data.needs)
 
     def input_of(self, model: Any, steps: tuple[Any, ...] = ()) -> Sides:
@@ -123,21 +121,19 @@ class Fold:
         return record
 
 
-def _parts(model: Any) -> list[Any]:
-    if isinstance(model, Pipeline):
-        return [part for _, step in model.steps if hasattr(step, "fit") for part in _parts(step)]
-    return _parts(model.estimator) if isinstance(model, GridSearchCV | RandomizedSearchCV) else [model]
-
-
 def _takes(model: Any, needs: tuple[str, ...]) -> bool:
-    """A first part that reads text hands on plain numbers. Any other hands the gaps on to the next."""
+    """Whether the model accepts a table that needs these input tags.
+
+    A first step that reads text passes on plain numbers. Any other may pass on missing values, so then
+    every step must accept them.
+    """
 
     def allows(part: Any, *tags: str) -> bool:
         return hasattr(part, "__sklearn_tags__") and all(
             getattr(get_tags(part).input_tags, tag) for tag in tags
         )
 
-    parts = _parts(model)
+    parts = base_estimators(model)
     if any(isinstance(first, ColumnTransformer) or allows(first, "string", *needs) for first in parts[:1]):
         return True
     return hasattr(model, "predict") and all(allows(part, *needs) for part in parts)

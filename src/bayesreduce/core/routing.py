@@ -43,42 +43,47 @@ def fit_with(estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, group
     if groups is not None and len(np.unique(groups if weights is None else groups[weights > 0])) < 2:
         groups = None  # nothing could be held out
     with ExitStack() as stack:
-        for part in _parts(estimator):
+        for part in pipeline_steps(estimator):
             if _needs_folds(part, groups):
                 stack.enter_context(_attributes(part, cv=_inner_splits(part.cv, X, y, groups)))
         _fit(estimator, X, y, {"sample_weight": weights, "groups": groups})
     return estimator
 
 
+def pipeline_steps(estimator: Any) -> list[Any]:
+    """The estimators that a row passes through, in order, with nested pipelines opened.
+
+    An estimator that is not a pipeline is its own only step.
+    """
+    if isinstance(estimator, Pipeline):
+        return [part for _, step in _named_steps(estimator) for part in pipeline_steps(step)]
+    return [estimator]
+
+
+def base_estimators(estimator: Any) -> list[Any]:
+    """As `pipeline_steps`, with each parameter search replaced by the estimators that it varies."""
+    found = []
+    for step in pipeline_steps(estimator):
+        found += base_estimators(step.estimator) if _is_search(step) else [step]
+    return found
+
+
 def takes_weights(estimator: Any) -> bool:
     """Whether every part of a model takes ``sample_weight``."""
-    if isinstance(estimator, Pipeline):
-        return all(takes_weights(step) for _, step in _steps(estimator))
-    if _is_search(estimator):
-        return takes_weights(estimator.estimator)
-    return has_fit_parameter(estimator, "sample_weight")
+    return all(has_fit_parameter(part, "sample_weight") for part in base_estimators(estimator))
 
 
 def final_step(estimator: Any) -> Any:
-    """The estimator that decides: the last step of a pipeline, or what a search varies."""
-    if isinstance(estimator, Pipeline):
-        return final_step(_steps(estimator)[-1][1])
-    return final_step(estimator.estimator) if _is_search(estimator) else estimator
+    """The estimator that predicts: the last step of a pipeline, or the estimator that a search varies."""
+    return base_estimators(estimator)[-1]
 
 
-def _steps(pipeline: Pipeline) -> list[tuple[str, Any]]:
+def _named_steps(pipeline: Pipeline) -> list[tuple[str, Any]]:
     return [(name, step) for name, step in pipeline.steps if hasattr(step, "fit")]
 
 
 def _is_search(estimator: Any) -> bool:
     return not {"param_grid", "param_distributions"}.isdisjoint(vars(estimator))
-
-
-def _parts(estimator: Any) -> list[Any]:
-    """The estimators that see all the rows."""
-    if isinstance(estimator, Pipeline):
-        return [part for _, step in _steps(estimator) for part in _parts(step)]
-    return [estimator]
 
 
 def _repeated_rows(weights: Array) -> Array:
@@ -122,7 +127,7 @@ def _keywords(estimator: Any, metadata: dict[str, Any]) -> dict[str, Any]:
     if isinstance(estimator, Pipeline):
         return {
             f"{name}__{key}": value
-            for name, step in _steps(estimator)
+            for name, step in _named_steps(estimator)
             for key, value in _keywords(step, metadata).items()
         }
     if _is_search(estimator):
@@ -135,7 +140,7 @@ def _keywords(estimator: Any, metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def _fit(estimator: Any, X: Any, y: Any, metadata: dict[str, Any]) -> None:
-    keywords, last = _keywords(estimator, metadata), _parts(estimator)[-1]
+    keywords, last = _keywords(estimator, metadata), pipeline_steps(estimator)[-1]
     if not keywords:
         estimator.fit(X, y)
     elif not (_is_search(last) and "groups" in _keywords(last, metadata)):
