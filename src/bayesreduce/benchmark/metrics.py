@@ -8,8 +8,9 @@ from sklearn.metrics import get_scorer
 
 from bayesreduce.classify.base import BayesClassifier
 from bayesreduce.core.types import Array
+from bayesreduce.evaluation.metrics import log_loss, placements
 
-LEAST_PROBABILITY = 1e-15
+LEAST_PROBABILITY = 1e-15  # keeps the log loss finite for classifiers that give exact zeros
 
 
 def measure(model: Any, X: Any, truth: Array, classes: Array) -> dict[str, float]:
@@ -29,7 +30,9 @@ def measure(model: Any, X: Any, truth: Array, classes: Array) -> dict[str, float
         "balanced_error": np.mean(np.bincount(codes, wrong) / np.bincount(codes)),
     }
     if posteriors is not None:
-        scores |= _calibration(posteriors, truth[:, None] == np.asarray(model.classes_), len(classes))
+        # A class that the training rows lack gets a posterior of 0.
+        of_all_classes = posteriors @ (np.asarray(model.classes_)[:, None] == classes)
+        scores |= _calibration(of_all_classes, (truth[:, None] == classes).argmax(axis=1))
         scores |= _ranking(posteriors, truth, np.asarray(model.classes_), classes)
     elif hasattr(model, "decision_function") and hasattr(model, "classes_"):
         margins = np.asarray(model.decision_function(X.copy()))
@@ -39,13 +42,14 @@ def measure(model: Any, X: Any, truth: Array, classes: Array) -> dict[str, float
     return {name: float(score) for name, score in scores.items()}
 
 
-def _calibration(posteriors: Array, hits: Array, n_classes: int) -> dict[str, Any]:
+def _calibration(posteriors: Array, codes: Array) -> dict[str, Any]:
+    """The log loss and the Brier score, which is halved for two classes as in scikit-learn."""
     if not np.isfinite(posteriors).all():
         raise ValueError("predict_proba gave values that are not finite.")
-    of_truth = (posteriors * hits).sum(axis=1)
-    squares = np.square(posteriors).sum(axis=1) - 2 * of_truth + 1
+    n_rows, n_classes = posteriors.shape
+    squares = np.square(posteriors - np.eye(n_classes)[codes]).sum(axis=1)
     return {
-        "log_loss": -np.log(np.maximum(of_truth, LEAST_PROBABILITY)).mean(),
+        "log_loss": log_loss(np.maximum(posteriors, LEAST_PROBABILITY), codes, np.ones(n_rows)),
         "brier": squares.mean() / (2 if n_classes == 2 else 1),
     }
 
@@ -56,11 +60,17 @@ def _ranking(scores: Array, truth: Array, known: Array, classes: Array) -> dict[
     for column, label in zip(scores.T, known, strict=True):
         inside = truth == label
         if inside.any() and not inside.all() and (len(classes) > 2 or label == classes[-1]):
-            own, rest = np.sort(column[inside]), np.sort(column[~inside])
-            below, own_reached = rest.searchsorted(own), len(own) - own.searchsorted(own)
-            areas.append((below + rest.searchsorted(own, "right")).mean() / (2 * len(rest)))
-            precisions.append((own_reached / (own_reached + len(rest) - below)).mean())
+            areas.append(placements(column, weights=~inside)[inside].mean())
+            precisions.append(_average_precision(column, inside))
     return {"auc": np.mean(areas), "average_precision": np.mean(precisions)} if areas else {}
+
+
+def _average_precision(scores: Array, is_positive: Array) -> float:
+    """The mean precision at the positive rows' scores. Unlike scikit-learn's, it accepts infinite scores."""
+    positives = np.sort(scores[is_positive])
+    n_true = len(positives) - positives.searchsorted(positives)
+    n_called = len(scores) - np.sort(scores).searchsorted(positives)
+    return float(np.mean(n_true / n_called))
 
 
 def named_scorers(scoring: Any, taken: list[str]) -> dict[str, Any]:
