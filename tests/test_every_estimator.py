@@ -1,5 +1,7 @@
 """What holds for every estimator in the name tables, on seeded random and degenerate input."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -145,6 +147,20 @@ DEGENERACIES = {
 }
 
 
+def is_true_of(message, X):
+    """Whether the message is a known refusal, and the cause that it names holds for this table."""
+    n_rows, width = X.shape
+    copies = np.unique(X, axis=0, return_counts=True)[1].max()
+    causes = {
+        "Every column of X is constant": copies == n_rows,
+        "identical.* suggest no bandwidth": copies == n_rows,
+        f"of the {n_rows} rows are identical": copies > n_rows / 2,
+        "values too large to square": np.abs(X).max() > 1e150,
+        f"needs more than {width + 1} rows for {width} columns": n_rows <= width + 1,
+    }
+    return any(holds and re.search(cause, message) for cause, holds in causes.items())
+
+
 @each(ESTIMATORS)
 @settings(max_examples=40)
 @given(
@@ -160,8 +176,7 @@ def test_degenerate_input_gives_numbers_or_a_clear_error(name, kind, n_rows, wid
     try:
         result = answer(name, X, y, np.r_[X, X[::-1] * 1.5])
     except ValueError as error:
-        assert not isinstance(error, np.linalg.LinAlgError)
-        assert any(word in str(error) for word in ("constant", "rows", "rank", "too large", "identical"))
+        assert is_true_of(str(error), X), error
     else:
         assert not np.isnan(result).any()
         assert name in SCATTERS or np.isfinite(result).all()  # a row off an exact fit is infinitely far

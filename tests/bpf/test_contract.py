@@ -42,8 +42,7 @@ def test_any_reducer_pairs_with_any_classifier(options):
     assert_allclose(Z, (model.prepare(X) - model.mean_) @ model.components_.T, atol=1e-6)
     assert Z.shape[1] == model.n_components_ == len(model.get_feature_names_out())
     assert_array_equal(model.predict(X), model.classifier_.predict(Z))
-    results = model.search_results_
-    assert results["error"][results["kept"]].tolist() == [results["error"].min()]
+    assert model.search_results_["kept"].sum() == 1
 
 
 @pytest.mark.parametrize("options", VARIANTS[:4] + VARIANTS[6:7], ids=str)
@@ -51,7 +50,19 @@ def test_the_kept_error_is_the_score_on_the_validation_rows(options):
     table, labels = shifted_classes([90, 90, 90], 4, 0, gap=1)
     model = BPF(**options, random_state=0).fit(table[::2], labels[::2], X_val=table[1::2], y_val=labels[1::2])
     errors, kept = model.search_results_["error"], model.search_results_["kept"]
-    assert errors[kept] == errors.min() == pytest.approx(1 - model.score(table[1::2], labels[1::2]))
+    assert errors[kept] == pytest.approx([1 - model.score(table[1::2], labels[1::2])])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_finds_the_bayes_axis_among_noise(seed):
+    """The classes differ by 3 standard deviations along one direction, so the Bayes error is 6.7%."""
+    rng = np.random.default_rng(seed)
+    axis = np.linalg.qr(rng.normal(size=(6, 1)))[0][:, 0]
+    labels = np.arange(4400) % 2
+    table = rng.normal(size=(4400, 6)) + 3 * np.outer(labels, axis)
+    model = BPF(n_components=1, random_state=0).fit(table[:400], labels[:400])
+    assert abs(np.corrcoef(model.transform(table)[:, 0], table @ axis)[0, 1]) > 0.98
+    assert 1 - model.score(table[400:], labels[400:]) == pytest.approx(0.067, abs=0.015)
 
 
 def test_a_named_reducer_stays_itself():

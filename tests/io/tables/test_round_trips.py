@@ -1,7 +1,8 @@
-"""A random table, saved in a random way, reads back equal or is refused. It never comes back different."""
+"""A random table, saved in a random way, reads back equal. Only an ambiguous decimal mark must be given."""
 
 import csv
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -34,13 +35,10 @@ def tables(draw):
     return pd.DataFrame(columns)
 
 
-def reads_equal_or_is_refused(path, frame, **options):
-    try:
-        found = read_table(path, **options)
-    except ValueError as error:
-        assert "--decimal" in str(error) or "--delimiter" in str(error)
-    else:
-        assert_frame_equal(found, frame, check_dtype=False, check_exact=True)
+def is_ambiguous(rows):
+    """Whether every number with a point or a comma could be read in two ways, as 1,234 can."""
+    marked = [cell for row in rows for cell in row if re.fullmatch(r"-?\d[\d\xa0']*[.,][\d.,]+", cell)]
+    return bool(marked) and all(re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked)
 
 
 @quick
@@ -75,7 +73,12 @@ def test_text(tmp_path_factory, frame, delimiter, marks, quoting, ending, encodi
     )
     path = tmp_path_factory.getbasetemp() / "trip.csv"
     path.write_bytes(text.getvalue().encode(encoding))
-    reads_equal_or_is_refused(path, frame, transpose="transposed" in layout)
+    try:
+        found = read_table(path, transpose="transposed" in layout)
+    except ValueError as error:
+        assert "--decimal" in str(error) and is_ambiguous(rows)
+        found = read_table(path, transpose="transposed" in layout, decimal=marks[0])
+    assert_frame_equal(found, frame, check_dtype=False, check_exact=True)
 
 
 @settings(quick, max_examples=40)
