@@ -59,7 +59,7 @@ def compare(
 ) -> Comparison:
     """Measure every reducer, at every dimension, with every classifier, on the same splits of each data set.
 
-    Whatever is learned, from the filling of gaps to a bandwidth, is learned from training rows only.
+    Whatever is learned, from imputation to a bandwidth, is learned from training rows only.
     A method that raises is marked in the tables, and the run goes on.
 
     Parameters
@@ -82,7 +82,7 @@ def compare(
     repeats : int, default=2
         How often the folds are drawn, when ``cv`` is a number.
     scale : bool, default=True
-        Standardise the columns first. A table that has gaps or text, or is sparse, goes as it is to the
+        Standardise the columns first. A table with missing values or text, or a sparse one, goes as it is to the
         models whose input tags allow that, and is encoded and scaled for the others.
     scoring : str, callable, sequence or mapping by name, optional
         scikit-learn scorers, measured beside the built-in metrics. Each gets the classifier and its input.
@@ -106,6 +106,7 @@ def compare(
     Returns
     -------
     Comparison
+        The scores on every split, with their summaries, tests and tables.
 
     Examples
     --------

@@ -159,8 +159,10 @@ def _checked(data: Dataset) -> Dataset:
     labels = column_or_1d(np.asarray(data.y))
     if len(labels) != X.shape[0]:
         raise ValueError(f"X has {X.shape[0]} rows, but y has {len(labels)} labels.")
-    if (gaps := pd.isna(labels)).any():
-        raise ValueError(f"The label is missing in {gaps.sum()} rows, first at position {gaps.argmax()}.")
+    if (missing := pd.isna(labels)).any():
+        raise ValueError(
+            f"The label is missing in {missing.sum()} rows, first at position {missing.argmax()}."
+        )
     groups = None if data.groups is None else check_groups(data.groups, len(labels))
     data = replace(data, X=X, y=labels, groups=groups)
     if len(data.classes) < 2:
@@ -184,6 +186,6 @@ def make_splits(data: Dataset, cv: Any, repeats: int, seed: int) -> list[Split]:
 
 
 def with_irrelevant_columns(X: Array, n_columns: int, rng: np.random.Generator) -> Array:
-    """The table's columns among copies whose rows are shuffled, which look like them and tell nothing."""
+    """The table's columns among shuffled copies of them, which are independent of the class."""
     copies = rng.permuted(X[:, rng.integers(X.shape[1], size=n_columns)], axis=0)
     return rng.permutation(np.c_[X, copies], axis=1)

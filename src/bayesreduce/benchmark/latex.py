@@ -68,7 +68,7 @@ def to_latex(table: Table, caption: str | None = None, label: str | None = None)
     return "\n".join("\n".join([r"\begin{table}[htbp]", *lines, r"\end{table}", ""]) for lines in floats)
 
 
-def bulk(table: Table) -> tuple[int, bool]:
+def extent(table: Table) -> tuple[int, bool]:
     """How many pages the table takes, and whether it reaches into the margins."""
     return len(_layout(table)[1]), _width(table) > SIZES[-1].columns
 

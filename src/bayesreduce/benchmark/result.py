@@ -87,8 +87,21 @@ class Comparison:
     def summary(self, metric: str = "error", alpha: float = ALPHA, within: str = "dimension") -> pd.DataFrame:
         """`frame`, with ``best``, ``p_value`` (adjusted, against the best) and ``tied`` for this metric.
 
-        A cell is compared with those of its data set and dimension, or with ``within="dataset"`` all of them.
         ``tied`` rests on the test before adjustment, or nearly every cell of a large table would be tied.
+
+        Parameters
+        ----------
+        metric : str, default="error"
+            One of `metrics`.
+        alpha : float, default=0.05
+            The level of the tests.
+        within : "dimension" or "dataset", default="dimension"
+            Compare a cell with those of its data set and dimension, or with all of its data set.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cell.
         """
         self._check(metric, alpha)
         check_choice(within, "within", FAMILIES)
@@ -101,6 +114,18 @@ class Comparison:
 
         A row for each other method has the reference's ``wins``, ``ties`` and ``losses`` over the data sets
         on which both have a score, and ``p_value``: Wilcoxon's two-sided test, with Holm's adjustment.
+
+        Parameters
+        ----------
+        metric : str, default="error"
+            One of `metrics`.
+        **wanted
+            The keywords of `select` that pick the reference.
+
+        Returns
+        -------
+        DataFrame
+            A row for each other method.
         """
         self._check(metric)
         return summary.records(self._means, metric, self._reference(wanted))
@@ -108,8 +133,20 @@ class Comparison:
     def ranks(self, metric: str = "error", alpha: float = ALPHA, n_components: Any = None) -> Ranking:
         """The methods' mean ranks over the data sets, with Friedman's test.
 
-        ``n_components`` ranks one dimension, beside the methods that have none set; ``"auto"`` is the largest
-        of those that rank the most methods. At one dimension, LDA is kept at min(d, K - 1).
+        Parameters
+        ----------
+        metric : str, default="error"
+            One of `metrics`.
+        alpha : float, default=0.05
+            The level of the test.
+        n_components : int or "auto", optional
+            Rank one dimension d, beside the methods that have none set. LDA is then kept at min(d, K - 1).
+            ``"auto"`` is the largest of the dimensions that rank the most methods.
+
+        Returns
+        -------
+        Ranking
+            The mean ranks, the test's result and the critical difference.
         """
         self._check(metric, alpha)
         dimensions = sorted(set(self._means["n_components"].dropna().tolist()), reverse=True)
@@ -135,6 +172,16 @@ class Comparison:
 
         Each takes a value or a list; None in ``n_components`` means the rows without a fixed dimension. Marks
         and ranks are then worked out among these cells alone.
+
+        Parameters
+        ----------
+        **wanted
+            The values to keep, by the name of their column.
+
+        Returns
+        -------
+        Comparison
+            The selected cells.
         """
         folds = self.folds[_matches(self.folds, wanted)]
         datasets, spare = (
@@ -193,6 +240,11 @@ class Comparison:
             Show the standard deviations.
         transpose : bool, default=False
             Swap rows and columns.
+
+        Returns
+        -------
+        Table
+            The caption, header, entries and notes, as plain text.
         """
         table = table or ("grid" if reference is None else "overview")
         check_choice(table, "table", TABLES)
@@ -229,11 +281,39 @@ class Comparison:
         )
 
     def to_text(self, path: File = None, *, width: int = 110, **options: Any) -> str:
-        """A `table` for the terminal."""
+        """Format a `table` for the terminal.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write the text to.
+        width : int, default=110
+            The longest line, in characters. A wider table is cut between columns.
+        **options
+            The arguments of `table`.
+
+        Returns
+        -------
+        str
+            The table as aligned text.
+        """
         return _written(render.to_text(self.table(**options), width), path)
 
     def to_markdown(self, path: File = None, **options: Any) -> str:
-        """A `table` in Markdown."""
+        """Format a `table` in Markdown.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write the text to.
+        **options
+            The arguments of `table`.
+
+        Returns
+        -------
+        str
+            A pipe table, with its caption and notes.
+        """
         return _written(render.to_markdown(self.table(**options)), path)
 
     def to_latex(
@@ -245,9 +325,25 @@ class Comparison:
         escape_caption: bool = True,
         **options: Any,
     ) -> str:
-        r"""A `table` in LaTeX, for a document that loads booktabs; by default, one that fits a page.
+        r"""Format a `table` in LaTeX for booktabs. By default, the layout is one that fits a page.
 
-        ``label`` is for ``\ref``. ``caption`` is plain text, or your own LaTeX with ``escape_caption=False``.
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write the text to.
+        caption : str, optional
+            Replaces the table's own caption.
+        label : str, optional
+            The label for ``\ref``.
+        escape_caption : bool, default=True
+            Whether ``caption`` is plain text. Pass False if it is your own LaTeX.
+        **options
+            The arguments of `table`.
+
+        Returns
+        -------
+        str
+            One ``table`` float, or several if the table does not fit a page.
         """
         if caption and escape_caption:
             caption = latex.escape(caption)
@@ -258,15 +354,32 @@ class Comparison:
             return self.table(**options)
         layouts: list[Any] = [options | {"table": name} for name in ("overview", "grid", "stacked")]
         layouts.append({"spread": False} | layouts[-1])
-        bulks = [latex.bulk(self.table(**layout | {"transpose": False})) for layout in layouts]
-        return self.table(**layouts[bulks.index(min(bulks)) if min(bulks)[0] == 1 else 1])
+        extents = [latex.extent(self.table(**layout | {"transpose": False})) for layout in layouts]
+        return self.table(**layouts[extents.index(min(extents)) if min(extents)[0] == 1 else 1])
 
     def to_csv(self, path: File = None) -> str:
-        """`frame` as CSV."""
+        """Format `frame` as CSV.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write the text to.
+
+        Returns
+        -------
+        str
+            The CSV text.
+        """
         return _written(_csv(self.frame), path)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the results, and every table in every format, into a folder. `load` reads them back."""
+        """Write the results, and every table in every format, into a folder. `load` reads them back.
+
+        Parameters
+        ----------
+        folder : str or path
+            It is created if necessary. Only the files of an earlier comparison are ever replaced.
+        """
         folder = Path(folder)
         storage.check_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
@@ -293,7 +406,18 @@ class Comparison:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Comparison":
-        """A saved comparison, from its folder or its ``results.json``."""
+        """Read a comparison that `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+            Its folder, or the ``results.json`` in it.
+
+        Returns
+        -------
+        Comparison
+            The saved comparison.
+        """
         file = Path(path)
         return cls(**storage.decode(file / storage.RESULTS if file.is_dir() else file))
 

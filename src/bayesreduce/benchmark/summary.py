@@ -187,6 +187,6 @@ def rank_methods(frame: pd.DataFrame, metric: str, alpha: float, n_components: i
     losses = describe(metric).sign * scores[:, complete]
     columns = {"mean_rank": ranks(losses).mean(axis=0), metric: scores[:, complete].mean(axis=0)}
     ranked = methods[complete].assign(**columns, capped=capped[complete])
-    gap = critical_difference(len(ranked), len(losses), alpha) if min(losses.shape) > 1 else np.nan
+    difference = critical_difference(len(ranked), len(losses), alpha) if min(losses.shape) > 1 else np.nan
     ordered = ranked.sort_values("mean_rank", kind="stable", ignore_index=True)
-    return Ranking(ordered, len(losses), left_out, *friedman_test(losses), gap, alpha, n_components)
+    return Ranking(ordered, len(losses), left_out, *friedman_test(losses), difference, alpha, n_components)

@@ -100,7 +100,22 @@ class Tuner(CheckedClassifierMixin, BaseEstimator):
 
     @kept_warning_filters
     def fit(self, X: Any, y: Any, groups: Any = None) -> "Tuner":
-        """Search, then refit the best candidate. No group is parted by an inner split."""
+        """Search for the best candidate, then refit it on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their class labels.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same value are held out together in the inner folds.
+
+        Returns
+        -------
+        Tuner
+            The fitted estimator.
+        """
         from bayesreduce.tuning.search import Search  # optuna is slow to import
 
         check_choice(self.scoring, "scoring", ("auto", "brier", "error"))
@@ -144,20 +159,58 @@ class Tuner(CheckedClassifierMixin, BaseEstimator):
 
     @kept_warning_filters
     def predict(self, X: Any) -> Array:
-        """The winner's class for each row."""
+        """Predict classes with the best candidate.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted class of each row.
+        """
         rows = check_new_rows(self, X)
         return self.best_estimator_.predict(rows)
 
     @available_if(_gives_probabilities)
     @kept_warning_filters
     def predict_proba(self, X: Any) -> Array:
-        """The winner's posteriors, of shape (n_samples, n_classes)."""
+        """Predict posterior probabilities with the best candidate.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of ``classes_``.
+        """
         rows = check_new_rows(self, X)
         return self.best_estimator_.predict_proba(rows)
 
 
 def tune(X: Any = None, y: Any = None, *, groups: Any = None, **options: Any) -> Tuner:
-    """A `Tuner` with these options: fitted if data is given, and otherwise ready to be cross-validated.
+    """Make a `Tuner`, and fit it if data is given.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features), optional
+        The training rows. Without them the tuner is not fitted, and can be cross-validated.
+    y : array-like of shape (n_samples,), optional
+        Their class labels.
+    groups : array-like of shape (n_samples,), optional
+        Rows with the same value are held out together in the inner folds.
+    **options
+        The parameters of `Tuner`.
+
+    Returns
+    -------
+    Tuner
+        The tuner, which is fitted if ``X`` was given.
 
     Examples
     --------

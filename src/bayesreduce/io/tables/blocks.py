@@ -94,11 +94,11 @@ class Source:
     blocks: Iterator[Block]
     header_row: int | None = 0
     decimal: str | None = "."
-    presumed: str = "."  # the decimal mark, should nothing in the file show it; empty if a sheet is to tell
+    presumed: str = "."  # the decimal mark if nothing in the file shows it; empty if a sheet decides
     expects_header: bool = True
     may_trail: bool = True  # whether an empty last cell may be no more than a trailing separator
-    gaps: frozenset[str] = frozenset({""})  # the words that stand for a missing value among text
-    declared_gaps: dict[int, frozenset[str]] = field(default_factory=dict)  # a column's own, for `gaps`
+    missing_words: frozenset[str] = frozenset({""})  # the words that mark a missing value among text
+    declared_missing: dict[int, frozenset[str]] = field(default_factory=dict)  # those of single columns
     text_columns: frozenset[int] = frozenset()  # those that start out as words
     numeric: frozenset[int] = frozenset()  # declared to be numbers
     strings: frozenset[int] = frozenset()  # declared to be text

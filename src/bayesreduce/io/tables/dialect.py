@@ -61,8 +61,8 @@ def _likeness(rows: list[str], mark: str) -> tuple[tuple[float, ...], int]:
     counts = [len(re.findall(" +", row)) if mark == " " else row.count(mark) for row in rows]
     lower = counts[len(rows) // 2 :]
     usual = mode([count for count in lower if count] or [0])
-    share = lower.count(usual) / len(lower)
-    if not usual or 2 * sum(map(bool, lower)) < len(lower) or (mark == " " and share < 0.5):
+    proportion = lower.count(usual) / len(lower)
+    if not usual or 2 * sum(map(bool, lower)) < len(lower) or (mark == " " and proportion < 0.5):
         return (-1,), 1
     fitting = [row for row, count in zip(rows, counts, strict=True) if count == usual]
     has_header = any(not re.search(r"(?<![\w.])\d", row) for row in fitting)
@@ -72,4 +72,4 @@ def _likeness(rows: list[str], mark: str) -> tuple[tuple[float, ...], int]:
         return (-1,), 1  # the spaces are within samples' names, and a title may have as many
     unsplit = sum(len(re.findall(r"[;|,]|\d \d", word)) for word in words)
     unsplit += 10 * sum("\t" in cell.strip() for cell in cells)  # no cell holds a tab
-    return (share > 0.6, has_header, -unsplit / len(fitting[-5:]), len(fitting)), usual + 1
+    return (proportion > 0.6, has_header, -unsplit / len(fitting[-5:]), len(fitting)), usual + 1

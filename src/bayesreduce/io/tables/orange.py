@@ -31,8 +31,8 @@ def open_orange(sheet: Source, options: ReadOptions, is_tab: bool) -> Source | N
     source = find_table(sheet, replace(options, header=True, transpose=False))
     source.names[: len(names)] = [name or usual for name, usual in zip(names, source.names, strict=False)]
     levels = {j: _split(kind) for j, kind in enumerate(kinds) if " " in kind}
-    source.declared_gaps = {
-        j: (source.gaps | _MISSING).difference(levels.get(j, ())) for j in range(len(source.names))
+    source.declared_missing = {
+        j: (source.missing_words | _MISSING).difference(levels.get(j, ())) for j in range(len(source.names))
     }
     source.categorical = frozenset(j for j, k in enumerate(kinds) if k in ("d", "discrete") or j in levels)
     source.numeric = frozenset(j for j, kind in enumerate(kinds) if kind in ("c", "continuous"))

@@ -36,7 +36,9 @@ def open_qiime(sheet: Source, options: ReadOptions) -> Source | None:
     kinds, schemes = (list(enumerate(declared.get(name, ()))) for name in ("types", "missing"))
     source.categorical = frozenset(j for j, kind in kinds if kind == "categorical")
     source.numeric = frozenset(j for j, kind in kinds if kind == "numeric")
-    source.declared_gaps = {j: source.gaps | _INSDC_MISSING for j, s in schemes if s == "insdc:missing"}
+    source.declared_missing = {
+        j: source.missing_words | _INSDC_MISSING for j, s in schemes if s == "insdc:missing"
+    }
     source.strings = source.metadata = frozenset({0})
     source.is_hand_typed = True
     return source

@@ -50,6 +50,11 @@ def read_table(
         The rows to leave out, by their numbers from 1 as a spreadsheet shows them: 2, [1, 2] or ``"1-3,7"``.
         ``"90-"`` is row 90 and all after it.
 
+    Returns
+    -------
+    DataFrame
+        The table, with a row for each sample.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -102,7 +107,7 @@ def _column(file: TableFile, block: Block, position: int, values: Array | None) 
 
 
 def _as_words(coded: pa.DictionaryArray, is_text: bool, is_categorical: bool) -> Any:
-    # As plain text, declared levels such as 1 and NA would be taken for numbers and gaps downstream.
+    # As plain text, declared levels such as 1 and NA would later be read as numbers and missing values.
     if is_categorical and any(
         number(level or "-x") is not None for level in coded.dictionary[:100].to_pylist()
     ):

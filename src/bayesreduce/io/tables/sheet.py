@@ -61,7 +61,7 @@ def find_table(sheet: Source, options: ReadOptions, names: Sequence[str] = ()) -
         header_row=None if header is None else int(first.rows[header]),
         decimal=(decimal := options.decimal or sheet.decimal or decimal_mark(head.cells[start:].flat)),
         presumed=sheet.presumed or ("," if not decimal and head.may_group_with_points(start) else "."),
-        gaps=MISSING,
+        missing_words=MISSING,
         text_columns=text_columns,
         metadata=frozenset(range(has_row_names)),
         notes=notes,

@@ -46,7 +46,7 @@ class TableFile:
         self.names = self.source.names
         self.units: dict[str, str] = {}  # what was stripped from cells such as "5.1 cm", by column
         self._codes = [number(mark) for mark in self.options.missing if is_number(mark)]  # such as -999
-        self._words_for_gaps: dict[str, dict[str, None]] = defaultdict(dict)
+        self._missing_words_seen: dict[str, dict[str, None]] = defaultdict(dict)
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -62,7 +62,7 @@ class TableFile:
     def notes(self) -> list[str]:
         return list(dict.fromkeys(self.source.notes)) + [
             f"'{word}' in {quoted(columns)} counts as missing. If it is a value, give --not-missing {word}."
-            for word, columns in self._words_for_gaps.items()
+            for word, columns in self._missing_words_seen.items()
         ]
 
     def position(self, column: str | int) -> int:
@@ -91,7 +91,7 @@ class TableFile:
             return gathered(self.source.blocks)
 
     def plain(self, block: Block, positions: Iterable[int]) -> dict[int, Array]:
-        """Those of the columns that hold only undecorated numbers and gaps, converted many at a time."""
+        """The columns that hold only plain numbers and missing values, converted many at a time."""
         source, columns = self.source, block.cells.columns
         others = source.text_columns | source.strings | source.categorical
         candidates = [j for j in positions if j not in others and pa.types.is_string(columns[j].type)]
@@ -117,9 +117,9 @@ class TableFile:
             column = ParsedColumn.of(np.asarray(cells.cast(pa.float64(), safe=False)))
         else:
             cells = cells if pa.types.is_string(cells.type) else self.coded(block, position).cast(pa.string())
-            if gaps := [*self.options.missing, *source.declared_gaps.get(position, ())]:
+            if words := [*self.options.missing, *source.declared_missing.get(position, ())]:
                 cells = pc.utf8_trim_whitespace(cells)
-                cells = pc.if_else(pc.is_in(cells, pa.array(gaps)), "", cells)
+                cells = pc.if_else(pc.is_in(cells, pa.array(words)), "", cells)
             numeric = numeric or position in source.numeric
             column = numbers.parse_column(cells, source.decimal or source.presumed, numeric)
             if column.kind == "numbers" and not source.decimal and self._settles_mark(block, cells, name):
@@ -155,7 +155,7 @@ class TableFile:
     def coded(
         self, block: Block, position: int, unify: bool = False, keep: Collection[str] = ()
     ) -> pa.DictionaryArray:
-        """A column as tidied text, with null for the gaps that are not in ``keep``.
+        """A column as tidied text, with null for the missing-value words that are not in ``keep``.
 
         ``unify`` gives each value one spelling.
         """
@@ -170,12 +170,12 @@ class TableFile:
         if (is_untidy := pc.match_substring_regex(levels, "[^ -~]|^ | $|  ")).true_count:
             tidied = pa.array(map(tidy, levels.filter(is_untidy).to_pylist()), pa.string())
             levels = pc.replace_with_mask(levels, is_untidy, tidied)
-        usual_gaps = self.source.declared_gaps.get(position, self.source.gaps)
-        usual_gaps = usual_gaps.difference(self.options.not_missing, keep)
-        is_gap = pc.is_in(levels, pa.array([*usual_gaps, *self.options.missing], pa.string()))
-        for word in set(levels.filter(is_gap).to_pylist()) - {"", "?", *self.options.missing}:
-            self._words_for_gaps[word][self.names[position]] = None
-        levels = pc.if_else(is_gap, None, levels)
+        usual_words = self.source.declared_missing.get(position, self.source.missing_words)
+        usual_words = usual_words.difference(self.options.not_missing, keep)
+        is_missing = pc.is_in(levels, pa.array([*usual_words, *self.options.missing], pa.string()))
+        for word in set(levels.filter(is_missing).to_pylist()) - {"", "?", *self.options.missing}:
+            self._missing_words_seen[word][self.names[position]] = None
+        levels = pc.if_else(is_missing, None, levels)
         may_slip = self.source.is_hand_typed or position not in self.source.categorical
         if unify and may_slip and len(levels) <= max(100, len(codes) / 2):
             levels = pa.array(self._unified(levels.to_pylist(), codes, self.names[position]), pa.string())
@@ -227,7 +227,7 @@ def as_objects(coded: pa.DictionaryArray) -> Array:
 
 
 def as_truths(coded: pa.DictionaryArray) -> Array | None:
-    """The column as 1, 0 and NaN, if it holds nothing but true, false and gaps."""
+    """The column as 1, 0 and NaN, if it holds nothing but true, false and missing values."""
     truths = {"true": 1.0, "false": 0.0, None: np.nan}
     words = [word and key(word) for word in coded.dictionary[:8].to_pylist()]
     if len(words) == 8 or not truths.keys() >= set(words):
