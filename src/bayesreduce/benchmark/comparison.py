@@ -82,8 +82,8 @@ def compare(
     repeats : int, default=2
         How often the folds are drawn, when ``cv`` is a number.
     scale : bool, default=True
-        Standardise the columns first. A table with missing values or text, or a sparse one, goes as it is to the
-        models whose input tags allow that, and is encoded and scaled for the others.
+        Standardise the columns first. A table with missing values or text, or a sparse one, goes as it is
+        to the models whose input tags allow that, and is encoded and scaled for the others.
     scoring : str, callable, sequence or mapping by name, optional
         scikit-learn scorers, measured beside the built-in metrics. Each gets the classifier and its input.
     target : str, optional

@@ -29,8 +29,18 @@ OPENML = "openml:"
 class Dataset:
     """A labelled table for `compare`.
 
-    ``groups`` labels rows that must stay together, such as one patient's. ``splits``, a sequence of
-    ``(training rows, test rows)`` by position, replaces the cross-validation. ``notes`` go under the tables.
+    Parameters
+    ----------
+    X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+        The table.
+    y : array-like of shape (n_samples,)
+        The class labels.
+    groups : array-like of shape (n_samples,), optional
+        Rows with the same value, such as one patient's, are held out together.
+    splits : sequence of (training rows, test rows), optional
+        Row positions that replace the cross-validation.
+    notes : list of str, optional
+        Sentences to print under the tables.
     """
 
     X: Any

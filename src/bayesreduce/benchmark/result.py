@@ -26,7 +26,7 @@ class Comparison:
 
     The ``to_`` methods return text, and also write it if given a path. They take the options of `table`.
 
-    Attributes
+    Parameters
     ----------
     folds : DataFrame
         A row for each cell and split.
@@ -34,12 +34,15 @@ class Comparison:
         K, D, PC and N for each data set.
     settings : dict
         The splits, the seed, the methods' parameters and the software's versions.
-    metrics : list of str
-        The built-in metrics and the scorers.
-    stand_ins : DataFrame
-        As ``folds``: scores at K - 1 axes, which stand in the ranks for LDA at more axes than it can have.
     n_reused : int
         How many fits came from the cache.
+    stand_ins : DataFrame
+        As ``folds``: scores at K - 1 axes, which stand in the ranks for LDA at more axes than it can have.
+
+    Attributes
+    ----------
+    metrics : list of str
+        The built-in metrics and the scorers. Each parameter is an attribute too.
 
     Examples
     --------

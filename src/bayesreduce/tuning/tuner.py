@@ -44,6 +44,7 @@ class Tuner(CheckedClassifierMixin, BaseEstimator):
         ``{label: {parameter: range}}``, where a range is a list of choices, ``(low, high)`` or
         ``(low, high, "log")``. It replaces the built-in ranges of the methods that it names.
     n_trials : int, default=40
+        The number of candidates to try.
     timeout : float, optional
         Seconds after which no further fold is started, once one trial is complete. The refit comes on top.
         A search that it cuts short depends on the machine's speed.
@@ -56,6 +57,7 @@ class Tuner(CheckedClassifierMixin, BaseEstimator):
         earlier ones after two or more folds. On a long table, trials get only the folds that hold 500 rows,
         and the best three go on to those that hold 2,000.
     random_state : int, generator or None
+        Seeds the folds, the search and the candidates.
 
     Attributes
     ----------

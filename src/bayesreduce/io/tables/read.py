@@ -39,6 +39,8 @@ def read_table(
 
     Parameters
     ----------
+    path : str or path
+        The file to read.
     sheet, header, delimiter, decimal, encoding : optional
         Detected unless given. Without a header, columns are named ``column_1``, ``column_2`` and so on.
     missing, not_missing : sequence of str
