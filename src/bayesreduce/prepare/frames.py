@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
-from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import quoted, tidy
 from bayesreduce.prepare.column_types import ColumnTypes, column_ends
@@ -50,7 +49,6 @@ def learn_frame(table: Any, names: list[str] | None, weights: Array) -> tuple[Co
     return ColumnTypes(names, levels, is_date, ends, categories, units, (), *orders), cells
 
 
-@kept_warning_filters
 def read_frame(table: Any, types: ColumnTypes, used: Array | None) -> Array:
     """New rows as cells. A level that training did not have gets the code -1."""
     frame = _frame(table)

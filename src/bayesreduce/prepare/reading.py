@@ -17,6 +17,7 @@ from bayesreduce.prepare.column_types import ColumnTypes, column_ends, idle_colu
 _FLOATS = (np.float64, np.float32)
 
 
+@kept_warning_filters
 def read_cells(table: Any, types: ColumnTypes, used: Array | None) -> Any:
     """The cells of a table from `matched_columns`. Those of columns that are not ``used`` are blank."""
     if issparse(table):
@@ -78,7 +79,6 @@ def _numbers(table: Any) -> Array | None:
     return _frame_numbers(table)
 
 
-@kept_warning_filters
 def _frame_numbers(table: Any) -> Array | None:
     dtypes = set(table.dtypes.tolist())
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
@@ -94,7 +94,6 @@ def only_columns(matrix: Any, used: Array) -> Any:
     return matrix
 
 
-@kept_warning_filters
 def learn_types(table: Any, weights: Array) -> tuple[ColumnTypes, Any]:
     """The types of a training table's columns, and its cells."""
     names, cells = column_names(table), table if issparse(table) else _numbers(table)
