@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bayesreduce.core.blocks import indexable_table, row_blocks
+from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.types import Array
 
 MAX_DENSIFIED_CELLS = 2**21
@@ -36,6 +37,7 @@ def _canonical(X: Any) -> Any:
     return X
 
 
+@kept_warning_filters
 def _comparable_frame(X: Any) -> tuple[Array, Array]:
     import pandas as pd
 
