@@ -82,8 +82,8 @@ class Classification:
         ridge = choose_ridge(folds, self.target)
         return {"lda": Discriminant(self.target, ridge, d), "logistic": Logistic(self.target, ridge, d)}
 
-    def refiner(self, d: int, ridge: float, max_iter: int, tol: float) -> Refinement:
-        return Refinement(ridge, min(settings.STEPS[d > settings.FEW_AXES], max_iter), tol)
+    def refiner(self, d: int, ridge: float, effort: float, max_iter: int, tol: float) -> Refinement:
+        return Refinement(ridge, min(round(effort * settings.STEPS[d > settings.FEW_AXES]), max_iter), tol)
 
     def criterion(self, rows: Sample) -> float:
         return log_posterior(rows)

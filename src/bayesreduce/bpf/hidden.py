@@ -94,7 +94,7 @@ def hidden_structure(search: Search) -> Search:
         )
         probe = search.candidate(name, views, search.refinement(d, float(ridge)), [start])
         can_overfit = len(rows.X) < 20 * start.size
-        if search.beats(probe, best(search.candidates), settings.HIDDEN_LEAD * (2 if can_overfit else 1)):
+        if search.beats(probe, best(search.candidates), settings.CLEAR_LEAD * (2 if can_overfit else 1)):
             found = search.candidate(name, views, probe.learner, _carried(search, probe, views))
             search = search.adding(*_widened(search, found, search.first.wide))
         search.progress("starts", d, most)

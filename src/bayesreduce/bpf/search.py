@@ -179,9 +179,9 @@ class Search:
             return lead + noise <= can_tell * 2 * rival.score.resolution
         return not self.beats(rival, candidate)
 
-    def refinement(self, d: int, ridge: float | None = None) -> Refiner:
+    def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refiner:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""
-        return self.task.refiner(d, ridge or settings.RIDGE, self.max_iter, max(1e-3, self.tol))
+        return self.task.refiner(d, ridge or settings.RIDGE, effort, self.max_iter, max(1e-3, self.tol))
 
     def dimensions(self, limit: int) -> list[int]:
         """The dimensions to try, ascending."""

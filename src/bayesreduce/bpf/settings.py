@@ -12,7 +12,7 @@ ROWS_PER_CLASS = 100  # raises such limits where the classes are many
 
 # Comparisons, in standard errors of the paired difference in loss
 LEAD_ERRORS = (0.25, 1.2)  # on up to MANY_ROWS rows, and on far more, where many trifling leads are real
-CLEAR_LEAD = 0.5  # is asked of another form of the columns, or a further step; a hidden structure needs more
+CLEAR_LEAD = 1.0  # is asked where luck is likelier: of other columns, a further step or a hidden structure
 NEGLIGIBLE = (
     0.005  # a lead below this fraction of the loss, or of the gain over the null model, counts for nothing
 )
@@ -29,6 +29,7 @@ AMPLE_ROWS = 100  # for each feature; so many need no strong ridge, which would 
 # Refinement
 DIMENSIONS = (1, 2, 3, 4, 6, 9, 12, 16)  # K - 1 is tried too
 FEW_AXES = 3  # up to this many have local optima, so they get more starts
+LEAST_WIDTH = 8  # of the wide map, however few axes are asked for
 MOST_AXES = 128
 START_SCALE = 2.0  # the standard deviation of a starting axis, in bandwidths
 FILLER_SCALE = 0.5  # multiplies the axes that fill a linear model's up to the number wanted
@@ -37,6 +38,7 @@ RIDGE = 4.0  # on the weights of the standardised features
 RIDGE_RANGE = (1e-3, 64.0)
 STEP = 4  # the factor from one ridge, or one number of rows, to the next
 STEPS = (20, 10)  # of the optimiser, with few axes and with more; stopping early also limits overfitting
+NARROWING_EFFORT = 0.6  # the fraction of those steps after axes are dropped; more would overfit
 BLOCK_ROWS = 800  # a row's posterior rests on the others of its block; larger blocks are slower and no better
 POSTERIOR_FLOOR = 0.1  # bounds what one mislabelled row can cost
 N_FINALISTS = 3
@@ -45,7 +47,6 @@ N_FINALISTS = 3
 UNEXPLAINED = 0.25  # the fraction of the null model's loss that must be left
 ROWS_PER_COLUMN = 10  # fewer cannot reveal a rotated shape
 N_STARTS = 8  # in each of one, two and three dimensions; half as many below MANY_ROWS
-HIDDEN_LEAD = 1.0  # in standard errors, since only one fold can judge it; twice that where rows are few
 PEAK_SCALE = 0.6  # the classifier starts from a kernel wider than the measure's
 
 # Long tables

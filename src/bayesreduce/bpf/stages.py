@@ -29,7 +29,7 @@ def _first_maps(search: Search) -> Search | None:
     d = min(search.task.linear_axes, views.rank, search.n_components or settings.MOST_AXES)
     linear = _linear_map(search, views, d)
 
-    d = max(search.dimensions(views.rank)[-1], min(settings.DIMENSIONS[-1], views.rank))
+    d = max(search.dimensions(views.rank)[-1], min(settings.LEAST_WIDTH, views.rank))
     starts = [principal_start(view.few, d) for view in views.folds]
     first = mapped(views.folds[0].few, starts[0])
     zoom = max(settings.ZOOMS, key=lambda zoom: search.task.criterion(first.with_X(zoom * first.X)))
@@ -91,7 +91,7 @@ def unweighted_columns(search: Search) -> Search:
 
 def _narrowed(search: Search, source: Candidate, wide: Candidate, d: int, learn: bool) -> Candidate:
     starts = [leading_axes(view.few, W, d) for view, W in zip(wide.views.folds, source.matrices, strict=True)]
-    learner = search.refinement(d, wide.ridge)
+    learner = search.refinement(d, wide.ridge, settings.NARROWING_EFFORT)
     return search.candidate(wide.start, wide.views, learner, starts, learn=learn)
 
 

@@ -59,8 +59,8 @@ class Task(Protocol):
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:
         """Linear models by name, with their ridge chosen on the folds."""
 
-    def refiner(self, d: int, ridge: float, max_iter: int, tol: float) -> Refiner:
-        """The refinement of a map of ``d`` axes."""
+    def refiner(self, d: int, ridge: float, effort: float, max_iter: int, tol: float) -> Refiner:
+        """The refinement of a map of ``d`` axes, with ``effort`` times the usual number of steps."""
 
     def criterion(self, rows: Sample) -> float:
         """The refinement's criterion, without its penalty, of rows that are already mapped."""
