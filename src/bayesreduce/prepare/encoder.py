@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,30 +10,24 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bayesreduce.core.blocks import take_rows
+from bayesreduce.core.matrices import count_missing, dense
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.splits import check_groups, check_target
 from bayesreduce.core.target import Target
 from bayesreduce.core.threads import one_blas_thread
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice, check_same_index, frequency_weights
-from bayesreduce.density.support import fit_support, to_line
-from bayesreduce.prepare.categories import code_categories, level_shares
-from bayesreduce.prepare.curves import Curves, toward_normal
-from bayesreduce.prepare.draws import Donors
-from bayesreduce.prepare.far_values import Fences, fit_fences, telling_tails, without_shared_codes
-from bayesreduce.prepare.imputation import fit_gap_model, rows_to_fit
-from bayesreduce.prepare.notes import curve_notes, training_notes
-from bayesreduce.prepare.quantiles import N_KNOTS, Quantiles, column_quantiles
-from bayesreduce.prepare.ranges import FeatureRange
+from bayesreduce.core.words import quoted
+from bayesreduce.density.support import to_line
+from bayesreduce.prepare.curves import Curves
 from bayesreduce.prepare.reading import (
     as_table,
     check_finite,
     learn_types,
     matched_columns,
-    only_columns,
     read_cells,
 )
-from bayesreduce.prepare.training import TrainingRows
+from bayesreduce.prepare.steps import STEPS, Encoding, start
 
 
 class EncodedRows(NamedTuple):
@@ -46,7 +39,7 @@ class EncodedRows(NamedTuple):
     is_imputed: Array | None
 
 
-class ColumnEncoder(TransformerMixin, BaseEstimator):
+class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
     """Turn a table with missing values, categories, dates, cellwise outliers and skew into floats.
 
     Each column gives its features in place: one for a number or a date, and any number for a category.
@@ -83,6 +76,16 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         Whether new rows must have each column. No other column can stop a prediction.
     notes_ : list of str
         What was done to the training table.
+    note_topics_ : list of str
+        What each note is about: "dates", "categories", "outliers", "missing", "transforms" or "curves".
+
+    References
+    ----------
+    Micci-Barreca (2001). A preprocessing scheme for high-cardinality categorical attributes in classification
+    and prediction problems. SIGKDD Explorations 3(1), 27-32.
+
+    Chen, Wiesel, Eldar and Hero (2010). Shrinkage algorithms for MMSE covariance estimation. IEEE
+    Transactions on Signal Processing 58, 5016-5029.
 
     Examples
     --------
@@ -107,7 +110,24 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         self.columns = columns
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn from the training rows. Without ``y``, nothing is judged by what it tells of the class."""
+        """Learn the encoding from the training rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            The training table.
+        y : array-like of shape (n_samples,) or Target, optional
+            The labels. Without them, nothing is judged by its association with the class.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' frequencies.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same label are held out together when categories are coded.
+
+        Returns
+        -------
+        ColumnEncoder
+            The fitted encoder.
+        """
         self._fit(X, y, sample_weight, groups)
         return self
 
@@ -116,7 +136,17 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     ) -> Any:
         """`fit`, and the training rows' features. Codings that use labels come from the other folds' rows.
 
-        If X is part of a longer array, ``rows`` are its positions there, for the notes.
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As for `fit`.
+        rows : ndarray of shape (n_samples,), optional
+            If X is part of a longer array, its positions there, for the notes.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The features to train on.
         """
         return self._fit(X, y, sample_weight, groups, rows)
 
@@ -146,99 +176,38 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
     def _learn(self, table: Any, rows: Any, weights: Any, y: Any, groups: Any, is_sample: bool) -> Any:
         self.types_, raw = learn_types(table, weights)
         self._describe_input(raw)
-        is_measured = np.ones(self.n_features_in_, bool)
-        is_measured[self.types_.categories] = False
-        self.fences_ = Fences.open(self.n_features_in_)
-        if not (is_complete := self.fences_.hold(raw)):
-            check_finite(raw, self.types_, table)
-        self.support_ = _fit_bounds(self.bounds, raw, is_measured)
-        training = TrainingRows(table, to_line(raw, self.support_), is_measured, weights, y, groups)
-
-        cells, quantiles = training.cells, column_quantiles(training.cells, weights, self.repair)
-        if self.repair:
-            quantiles = without_shared_codes(training, quantiles)
-            self.fences_ = fit_fences(training, quantiles)
-        inliers, telling = quantiles, np.zeros(self.n_features_in_, bool)
-        if not (is_clean := is_complete and self.fences_.hold(cells)):
-            cells = self.fences_.blanked(cells)
-            if len(self.fences_.outside(cells)[0]):  # far values that are measurements
-                quantiles = column_quantiles(cells, weights, bulk_only=False)
-                telling = telling_tails(training, self.fences_, cells)
-        self.flagged_ = np.zeros(0, np.intp) if is_clean else _telling_blanks(cells, training, quantiles)
-        self.warp_ = (
-            toward_normal(quantiles, is_measured, self.warp is True, inliers, telling) if self.warp else None
-        )
-        self.medians_ = np.where(is_measured, quantiles.values[:, N_KNOTS // 2], 0)
-        typical = self.medians_[None]
-        if self.warp_ is not None:
-            self.warp_ = self.warp_.keeping_zero(self.n_features_in_) if self.is_sparse_ else self.warp_
-            cells, typical = self.warp_.apply(cells), self.warp_.apply(typical)
-
-        self.shares_: list[Any] = [
-            None if is_number else level_shares(training, j) for j, is_number in enumerate(is_measured)
-        ]
-        names = self.types_.named(range(self.n_features_in_)) if not is_measured.all() else []
-        self.codings_, blocks = code_categories(training, cells, names, self.levels_, self.most_indicators)
-        self._lay_out()
-        features = self._assembled(cells, blocks)
-        typical = self._assembled(typical, [c.mean(self.shares_[c.column]) for c in self.codings_])[0]
-        self.range_ = FeatureRange.of(features, is_measured[self.sources_]) if self.repair else None
-        thinned = training.thinned(rows_to_fit(features.shape[1]))
-        self.gaps_ = fit_gap_model(features, *thinned, typical)
-        known = np.ones(features.shape[1])
-        if not is_clean or self.codings_:
-            if not self.is_sparse_:
-                known -= thinned[1] @ np.isnan(features[thinned[0]]) / thinned[1].sum()
-            features = features.copy() if features is raw else features
-            self.gaps_.fill(features)
-        self.donors_ = None if self.is_sparse_ else Donors.of(features, training, *thinned, known)
-        self.notes_ = training_notes(self, raw, rows, training, quantiles.n_distinct > 1, is_clean, is_sample)
-        self._forget_unused_levels()
-        return features
+        work = start(self, table, raw, weights, y, groups, np.asarray(rows), is_sample)
+        for step in STEPS:
+            step(self, work)
+        return work.features
 
     def with_curves(self, curves: Curves) -> Self:
         """A copy that gives these curves of its features as further features, in place of any that it had."""
         other = copy(self)
         sources = self.sources_[: self.n_plain_]
         other.curves_, other.sources_ = curves, np.r_[sources, sources[curves.columns]]
-        other.notes_ = [
-            *(note for note in self.notes_ if not note.startswith("Learnt curves")),
-            *curve_notes(other),
-        ]
+        kept = [index for index, topic in enumerate(self.note_topics_) if topic != "curves"]
+        other.notes_, other.note_topics_ = (
+            [self.notes_[i] for i in kept],
+            [self.note_topics_[i] for i in kept],
+        )
+        if names := self.types_.named(np.unique(sources[curves.columns])):
+            other.notes_.append(f"Learnt curves for {quoted(names)}, which are further features.")
+            other.note_topics_.append("curves")
         return other
-
-    @property
-    def n_plain_(self) -> int:
-        """How many features there are before the curves."""
-        return len(self.sources_) - (0 if self.curves_ is None else len(self.curves_.columns))
 
     def _describe_input(self, cells: Any) -> None:
         self.n_features_in_, self.is_sparse_ = cells.shape[1], issparse(cells)
         self.__dict__.pop("feature_names_in_", None)
         if self.column_names_:
             self.feature_names_in_ = np.array(self.column_names_, object)
-        self.used_: Array | None = None
+        self.used_ = None
         if self.columns is not None:
             self.used_ = np.isin(np.arange(self.n_features_in_), self.columns)
             if not 0 < self.used_.sum() == len(np.unique(self.columns)):
                 raise ValueError(
                     f"columns holds positions from 0 to {cells.shape[1] - 1}; got {self.columns!r}."
                 )
-
-    def _lay_out(self) -> None:
-        widths = np.ones(self.n_features_in_, np.intp)
-        widths[self.types_.categories] = [len(coding.suffixes) for coding in self.codings_]
-        if not widths.any() and not len(self.flagged_):
-            self.flagged_ = np.zeros(1, np.intp)  # a table always gives a feature
-        self.curves_: Curves | None = None
-        self.sources_ = np.r_[np.repeat(np.arange(len(widths)), widths), self.flagged_]
-
-    def _forget_unused_levels(self) -> None:
-        """Names and identifiers that give no feature have no place in a saved model."""
-        for index, coding in enumerate(self.codings_):
-            if not coding.suffixes and len(coding.table) > 2:
-                self.levels_[coding.column], self.shares_[coding.column] = [], np.zeros(0)
-                self.codings_[index] = replace(coding, table=np.zeros((1, 0)))
 
     @property
     def column_names_(self) -> list[str] | None:
@@ -259,31 +228,12 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         is_warped[self.n_plain_ :] = True
         return is_warped
 
-    def _assembled(self, cells: Any, blocks: list[Array]) -> Any:
-        """Features from the cells and the categories' blocks: the cells themselves if they are the same."""
-        features = cells
-        if blocks or len(self.flagged_):
-            parts, done = [], 0
-            for coding, block in zip(self.codings_, blocks, strict=True):
-                parts += [cells[:, done : coding.column], block]
-                done = coding.column + 1
-            features = np.empty((len(cells), self.n_plain_), cells.dtype)
-            np.concatenate([*parts, cells[:, done:], np.isnan(cells[:, self.flagged_])], axis=1, out=features)
-        if self.used_ is None:
-            return features
-        return (
-            only_columns(features, self.used_)
-            if issparse(features)
-            else np.where(self.used_[self.sources_[: self.n_plain_]], features, 0)
-        )
-
     def _read(self, X: Any) -> tuple[Any, bool]:
         """New rows as cells, and whether none is blank or far."""
         if not hasattr(self, "notes_"):
             check_is_fitted(self, "notes_")
         table = matched_columns(X, self, self.needed_)
-        if issparse(table) and not self.is_sparse_:
-            table = table.toarray()
+        table = table if self.is_sparse_ else dense(table)
         raw = read_cells(table, self.types_, self.used_)
         if not (is_clean := self.fences_.hold(raw)) or self.support_ is not None:
             check_finite(raw, self.types_, table)
@@ -304,7 +254,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         if not is_clean:
             is_unusual[self.fences_.alarming_rows(cells)] = True
         warped = known if self.warp_ is None else self.warp_.apply(known)
-        features = self._assembled(warped, [coding.apply(known) for coding in self.codings_])
+        features = self.assembled(warped, [coding.apply(known) for coding in self.codings_])
         if self.range_ is not None and held:
             features = self.range_.held(features, self.gaps_)
         is_imputed = None
@@ -329,8 +279,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
             return np.zeros(0, np.intp), iter(())
         is_unknown, n_flags = rows.is_imputed.copy(), len(self.flagged_)
         uncertain = np.flatnonzero(is_unknown.any(axis=1) & ~rows.is_blank)
-        filled = rows.features[uncertain][:, : self.n_plain_]
-        filled = filled.toarray() if issparse(filled) else filled
+        filled = dense(rows.features[uncertain][:, : self.n_plain_])
         is_unknown = is_unknown[uncertain]
         for column, is_blank in zip(self.flagged_, filled[:, self.n_plain_ - n_flags :].T > 0, strict=True):
             is_unknown[np.ix_(is_blank, self.sources_[: self.n_plain_] == column)] = False
@@ -344,7 +293,18 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         return np.isin(np.arange(cells.shape[0]), () if is_clean else self.fences_.far(cells)[0])
 
     def transform(self, X: Any) -> Any:
-        """The features of new rows; ``X`` itself if it is an array of floats that needs nothing."""
+        """Encode new rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_features_out)
+            The features, which are ``X`` itself if it is an array of floats that needs nothing.
+        """
         return self.encode(X).features
 
     def is_blank(self, X: Any) -> Array:
@@ -362,7 +322,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):
         if (is_clean and not self.codings_) or n_flagged == n_used:
             return np.zeros(cells.shape[0], bool)
         if issparse(cells):
-            return np.diff(np.r_[0, np.cumsum(np.isnan(cells.data))][cells.indptr]) == n_used
+            return count_missing(cells, axis=1) == n_used
         is_empty = np.isnan(cells)
         is_empty[:, self.types_.categories] |= cells[:, self.types_.categories] < 0
         return is_empty.all(axis=1)
@@ -396,29 +356,3 @@ def _check_y(y: Any, n_rows: int) -> Array | Target:
     if labels.shape[:1] != (n_rows,):
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} rows, y of {labels.shape}.")
     return labels[:, 0] if labels.shape[1:] == (1,) else labels
-
-
-def _fit_bounds(bounds: Any, cells: Any, is_measured: Array) -> Array | None:
-    if bounds is None:
-        return None
-    if issparse(cells):
-        raise ValueError("bounds would fill a sparse matrix with numbers; pass a dense X, or no bounds.")
-    known = np.where(np.isnan(cells), np.fmax.reduce(cells), cells)
-    support = fit_support(bounds, np.where(is_measured, known, np.nan))
-    assert support is not None
-    support[:, ~is_measured] = np.array([[-np.inf], [np.inf], [-np.inf], [np.inf]])
-    return support
-
-
-def _telling_blanks(cells: Any, training: TrainingRows, quantiles: Quantiles) -> Array:
-    """The columns whose blanks tell the class, or are all that varies."""
-    if issparse(cells):
-        return np.zeros(0, np.intp)
-    is_blank = np.isnan(cells)
-    if cells.shape[1] > 1 and (quantiles.n_distinct > 1).any():
-        is_blank[is_blank.all(axis=1)] = False
-    flagged = is_blank.any(axis=0) & (quantiles.n_distinct == 1)
-    partly = np.flatnonzero(is_blank.any(axis=0))
-    if len(partly):
-        flagged[partly] |= training.is_associated(is_blank[:, partly])
-    return np.flatnonzero(flagged)

@@ -21,8 +21,8 @@ from bayesreduce.tabular import LabelledTable, TableModel
 
 _STAGES = {"permutations": "Permuting the labels", "twins": "Checking for twins"}
 _UNNAMED = {
-    "Transformed": "Transformed some columns toward the normal by a monotone curve.",
-    "Learnt curves": "Learnt curves for some columns, which are further features.",
+    "transforms": "Transformed some columns toward the normal by a monotone curve.",
+    "curves": "Learnt curves for some columns, which are further features.",
 }
 _MOST_AXES = 4
 _NEGLIGIBLE = 0.025  # of the largest importance
@@ -74,16 +74,18 @@ class Analysis:
             first, last = (quoted([self.X.columns[place]]) for place in spectra.columns_[[0, -1]])
             columns = f"{len(spectra.columns_):,} columns, {first} to {last}"
             notes.append(f"Corrected each spectrum ({columns}) by {', then '.join(steps)}.")
-        for note in self.model.encoder_.notes_:
-            if not self.is_evidence:  # the columns' names would read as a finding
-                note = next((bare for start, bare in _UNNAMED.items() if note.startswith(start)), note)
-            notes.append(note)
+        encoder = self.model.encoder_
+        for note, topic in zip(encoder.notes_, encoder.note_topics_, strict=True):
+            # Without evidence, the columns' names would read as a finding.
+            notes.append(note if self.is_evidence else _UNNAMED.get(topic, note))
         return notes
 
     @property
     def overruled_cells(self) -> list[str]:
-        """The notes on wild cells and on codes such as -999, which the user should check."""
-        return [note for note in self.notes if note.startswith(("Treated", "Kept", "Took"))]
+        """The notes on cellwise outliers and on codes such as -999, which the user should check."""
+        encoder = self.model.encoder_
+        by_topic = zip(encoder.notes_, encoder.note_topics_, strict=True)
+        return [note for note, topic in by_topic if topic == "outliers"]
 
     def overview(self) -> str:
         """The counts of rows, groups, columns and classes."""

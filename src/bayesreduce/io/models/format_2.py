@@ -29,6 +29,7 @@ def _range_of_fences(encoder: ColumnEncoder) -> FeatureRange | None:
 
 
 def _encoder(encoder: ColumnEncoder) -> None:
+    encoder.note_topics_ = ["unknown"] * len(encoder.notes_)
     old = encoder.fences_
     is_code = ~np.isnan(old.codes)
     encoder.fences_ = Fences(old.low, old.high, old.codes, np.zeros_like(is_code), is_code, old.usual_excess)
