@@ -6,7 +6,8 @@ from scipy.special import boxcox, erf, ndtri
 from scipy.stats import zscore
 
 from bayesreduce.prepare import ColumnEncoder, curves
-from bayesreduce.prepare.quantiles import LEVELS, Quantiles
+from bayesreduce.prepare.quantiles import Quantiles
+from bayesreduce.prepare.settings import LEVELS
 
 
 @pytest.mark.parametrize("bend", [np.exp, lambda z: -np.exp(2 * z), lambda z: np.sinh(2 * z)])

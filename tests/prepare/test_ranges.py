@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.prepare.imputation import GapComponent, GapModel
-from bayesreduce.prepare.ranges import EXPECTED_DEVIATIONS, FeatureRange
+from bayesreduce.prepare.ranges import FeatureRange
+from bayesreduce.prepare.settings import EXPECTED_DEVIATIONS
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -8,15 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from bayesreduce.core.blocks import row_blocks
+from bayesreduce.core.settings import DOUBT, MIN_DIMENSION, N_PROBES
 from bayesreduce.core.types import Array
 
-View: TypeAlias = Callable[[Any], Array]
+Embedding: TypeAlias = Callable[[Any], Array]
 """From some rows of a table to points, which keep the rows' missing values."""
 
-N_PROBES = 256
-MIN_MEASUREMENTS = 3  # fewer columns do not tell samples apart without the others
-LEVEL_WIDTH, SKETCH_WIDTH = 8, 64
-DOUBT = 0.03  # the columns that only one of two rows has count as up to this much of one that differs
+LEVEL_WIDTH, SKETCH_WIDTH = 8, 64  # of the random projections of levels, and of sparse rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +36,13 @@ def draw_probes(n_rows: int, size: int = N_PROBES) -> Array:
 
 
 def nearest(
-    X: Any, view: View, rows: Array, probes: Array, count: int, groups: Array | None = None
+    X: Any, embed: Embedding, rows: Array, probes: Array, count: int, groups: Array | None = None
 ) -> Neighbours:
     """The ``count`` nearest to each probe, outside its own group. All positions count within ``rows``.
 
     The table is read once, in blocks. Where a probe has too few neighbours, the last distances are infinite.
     """
-    points, groups = view(X[rows[probes]]), np.arange(len(rows)) if groups is None else groups
+    points, groups = embed(X[rows[probes]]), np.arange(len(rows)) if groups is None else groups
     squares = squared_distances(points, points)
     typical = float(np.sqrt(max(np.median(squares[::4]), 1e-300)))
     squares[groups[probes, None] == groups[probes]] = np.inf
@@ -54,7 +52,7 @@ def nearest(
 
     others = np.delete(np.arange(len(rows)), probes)
     for block in row_blocks(len(others), max(points.shape), min_rows=N_PROBES):
-        squares = squared_distances(points, view(X[rows[others[block]]]))
+        squares = squared_distances(points, embed(X[rows[others[block]]]))
         # Few rows of a block are nearer than those found so far, so only they are sorted in.
         probe, other = np.divmod(np.flatnonzero(squares < best.max(axis=1, keepdims=True)), squares.shape[1])
         place = count + np.arange(len(probe)) - np.searchsorted(probe, probe)
@@ -86,11 +84,11 @@ def squared_distances(first: Array, second: Array) -> Array:
     return first.shape[1] * (squares + 2 * doubt) / (shared + doubt)
 
 
-def views(X: Any, is_text: Array, distinct: Array) -> Iterator[View]:
+def embeddings(X: Any, is_text: Array, distinct: Array) -> Iterator[Embedding]:
     """Ways to measure the distance between the rows of a `comparable_table`.
 
     One takes all columns, in standard deviations. Another, for tables with long tails or categories,
-    takes the measurements alone with their tails drawn in: replicates may differ in a batch or a wild cell.
+    takes the measurements alone with their tails drawn in: replicates may differ in a batch or an outlier.
     """
     rng = np.random.default_rng(0)
     if sparse.issparse(X):
@@ -113,15 +111,15 @@ def views(X: Any, is_text: Array, distinct: Array) -> Iterator[View]:
 
     has_tails = (np.maximum(high - mean, mean - low) > min(6, 0.7 * np.sqrt(len(X))) * scale).any()
     if has_tails or is_text.any() or is_flag.any():
-        yield from _measurements_view(probes, ~is_text & ~is_flag)
+        yield from _of_measurements(probes, ~is_text & ~is_flag)
     yield standardised
 
 
-def _measurements_view(probes: Array, is_candidate: Array) -> Iterator[View]:
+def _of_measurements(probes: Array, is_candidate: Array) -> Iterator[Embedding]:
     ordered = np.sort(probes, axis=0)
     n_values = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0) + 1
     measured = np.flatnonzero(is_candidate & (2 * n_values > len(probes)))
-    if len(measured) >= MIN_MEASUREMENTS:
+    if len(measured) >= MIN_DIMENSION:
         ordered = ordered[:, measured]
         ranks = np.outer([0.05, 0.5, 0.95], np.count_nonzero(np.isfinite(ordered), axis=0) - 1)
         lower, median, upper = np.take_along_axis(ordered, np.rint(ranks).astype(np.intp), axis=0)

@@ -42,7 +42,7 @@ def related_rows(
     n_folds: int = USUAL_FOLDS,
     source: Any = None,
 ) -> RelatedRows:
-    """The hold-out groups of an array, a sparse matrix or a DataFrame, which may hold gaps and text.
+    """The hold-out groups of an array, a sparse matrix or a DataFrame, even with missing values and text.
 
     ``codes`` and ``groups`` number the classes and the user's groups, and ``weights`` are frequencies. If X
     was encoded from a table, give that ``source``: curves and filled values part what was measured alike.

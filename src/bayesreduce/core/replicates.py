@@ -14,19 +14,19 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from bayesreduce.core.blocks import row_blocks
-from bayesreduce.core.neighbours import Neighbours, View, draw_probes, nearest, squared_distances, views
+from bayesreduce.core.neighbours import (
+    Embedding,
+    Neighbours,
+    draw_probes,
+    embeddings,
+    nearest,
+    squared_distances,
+)
+from bayesreduce.core.settings import MAX_COPIES, MIN_DIMENSION, MIN_EVIDENCE, MIN_FULLNESS, MIN_ODDS, MIN_Z
 from bayesreduce.core.types import Array
 
-MAX_COPIES = 30  # more rows than this in one spot are a cluster of the data
-STEPS, N_OCTAVES = 4, 20  # the radii tried: this many in each halving, down from the largest
-LARGEST_RADIUS = 0.5 / np.sqrt(2)  # in typical distances between rows
-MIN_ODDS, MIN_SHARE = 1.5, 0.1  # of isolated rows: to rows of the opposite kind, among rows with neighbours
-MAX_CHANCE = 0.4  # rows with neighbours in the shuffled table, for each in the table
-MIN_EVIDENCE = 10  # in bits: each isolated set of rows gives one for each doubling that it stays so
-MIN_Z = 3  # of the steps in distance and in the share of neighbours of the same class
-MIN_FULLNESS = 0.7  # the dimension that the nearest rows fill, over that of the farther ones
-MIN_DIMENSION = 2.5  # on a curve or in a plane, the turns of a class make such steps too
-MAX_EXACT_ROWS, LEAF_ROWS, MAX_TREES = 4096, 256, 8
+STEPS, N_OCTAVES = 4, 22  # the radii tried: this many in each halving, down from the typical distance
+MAX_EXACT_ROWS, LEAF_ROWS = 4096, 256  # more rows than the first are compared in leaves of the second
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +47,12 @@ def replicate_ids(X: Any, is_text: Array, duplicates: Array, codes: Array) -> Ar
     """
     rows = np.sort(np.unique(duplicates, return_index=True)[1])
     sets, most, codes = np.arange(len(rows)), min(MAX_COPIES, isqrt(2 * len(rows))), codes[rows]
-    for view in views(X, is_text, rows) if len(rows) > 3 else ():
-        found = nearest(X, view, rows, draw_probes(len(rows)), most + 1)
-        if radius := _isolating_radius(X, view, rows, found, codes, most):
-            sets = _sets_within(X, view, rows, sets, Reach(radius, most, np.zeros_like(codes), most))
+    for embed in embeddings(X, is_text, rows) if len(rows) > 3 else ():
+        found = nearest(X, embed, rows, draw_probes(len(rows)), most + 1)
+        if radius := _isolating_radius(X, embed, rows, found, codes, most):
+            sets = _sets_within(X, embed, rows, sets, Reach(radius, most, np.zeros_like(codes), most))
         if reach := _mingled_reach(found, codes, most):
-            sets = _sets_within(X, view, rows, sets, reach)
+            sets = _sets_within(X, embed, rows, sets, reach)
     return sets[np.argsort(duplicates[rows])][duplicates]
 
 
@@ -105,14 +105,14 @@ def _shuffled(block: Any) -> Any:
 
 
 def _isolating_radius(
-    X: Any, view: View, rows: Array, found: Neighbours, codes: Array, most: int
+    X: Any, embed: Embedding, rows: Array, found: Neighbours, codes: Array, most: int
 ) -> float | None:
     """A radius within which many rows have a few neighbours, and no more up to twice as far, if there is one.
 
     On any curve or surface, a row is at least as likely to have neighbours between r and 2r as within r.
     """
     probes, typical = found.probes, found.typical
-    radii = LARGEST_RADIUS * typical * 2 ** (np.arange(-STEPS * N_OCTAVES, STEPS + 1) / STEPS)
+    radii = typical * 2 ** (np.arange(-STEPS * N_OCTAVES, STEPS + 1) / STEPS)
 
     # For each probe, the number of neighbours within each radius, and within twice that.
     bins = np.searchsorted(radii, found.distances) + (len(radii) + 1) * np.arange(len(probes))[:, None]
@@ -125,14 +125,14 @@ def _isolating_radius(
     allowed = np.minimum(allowed, np.bincount(codes)[codes[probes], None] / 2)
     is_isolated = (within > 0) & (within == within_twice) & (within < np.floor(allowed))
     isolated, against = is_isolated.sum(axis=0), ((within == 0) & (within_twice > 0)).sum(axis=0)
-    plausible = (isolated > MIN_ODDS * against) & (isolated > MIN_SHARE * (within > 0).sum(axis=0))
+    plausible = isolated > MIN_ODDS * against
     n_sets = (is_isolated / (1 + within * len(probes) / len(rows))).sum(axis=0)
     evidence = (n_sets - against / 2) / STEPS
     if evidence[plausible].sum() < MIN_EVIDENCE:
         return None
     # Levels of a category isolate sets of rows too, but then rows are as close with the columns shuffled.
-    by_chance = np.sort(nearest(X, lambda block: view(_shuffled(block)), rows, probes, 1).distances.ravel())
-    plausible &= np.searchsorted(by_chance, radii) < MAX_CHANCE * (within > 0).sum(axis=0)
+    by_chance = np.sort(nearest(X, lambda block: embed(_shuffled(block)), rows, probes, 1).distances.ravel())
+    plausible &= MIN_ODDS * np.searchsorted(by_chance, radii) < (within > 0).sum(axis=0)
     if evidence[plausible].sum() < MIN_EVIDENCE:
         return None
     merit = np.where(plausible, isolated - against, 0)
@@ -141,27 +141,28 @@ def _isolating_radius(
     return float(np.sqrt(2) * radii[best[max(len(best) // 2, len(best) - 2 * STEPS)]])
 
 
-def _sets_within(X: Any, view: View, rows: Array, sets: Array, reach: Reach) -> Array:
+def _sets_within(X: Any, embed: Embedding, rows: Array, sets: Array, reach: Reach) -> Array:
     """The sets joined through the links of that reach.
 
     Many rows are compared only within the leaves of random trees, until a further tree finds nothing new.
     """
     rng = np.random.default_rng(0)
     if len(rows) <= MAX_EXACT_ROWS:
-        return _joined(sets, *_close_pairs(view(X[rows]), np.arange(len(rows)), reach), reach.most)
-    width = view(X[rows[:1]]).shape[1]
-    for _ in range(MAX_TREES):
-        directions = rng.normal(size=(width, int(np.ceil(np.log2(len(rows) / LEAF_ROWS)))))
+        return _joined(sets, *_close_pairs(embed(X[rows]), np.arange(len(rows)), reach), reach.most)
+    width = embed(X[rows[:1]]).shape[1]
+    depth = int(np.ceil(np.log2(len(rows) / LEAF_ROWS)))
+    for _ in range(depth):  # each level can part a pair, so deeper trees need more tries
+        directions = rng.normal(size=(width, depth))
         heights = np.vstack(
             [
-                np.nan_to_num(view(X[rows[block]]), posinf=0, neginf=0) @ directions
+                np.nan_to_num(embed(X[rows[block]]), posinf=0, neginf=0) @ directions
                 for block in row_blocks(len(rows), width)
             ]
         )
         leaves = [np.arange(len(rows))]
         for height in heights.T:
             leaves = [half for leaf in leaves for half in np.array_split(leaf[np.argsort(height[leaf])], 2)]
-        pairs = [_close_pairs(view(X[rows[leaf]]), leaf, reach) for leaf in leaves]
+        pairs = [_close_pairs(embed(X[rows[leaf]]), leaf, reach) for leaf in leaves]
         first, second, squares = map(np.concatenate, zip(*pairs, strict=True))
         before, sets = sets, _joined(sets, first, second, squares, reach.most)
         if sets.max() == before.max():

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from bayesreduce.core.blocks import indexable_table, row_blocks
 from bayesreduce.core.process import kept_warning_filters
+from bayesreduce.core.settings import CHANCE_COPIES
 from bayesreduce.core.types import Array
 
 MAX_DENSIFIED_CELLS = 2**21
-CHANCE_COPIES = 2  # a row that chance alone would give this often is no duplicate
 
 
 def comparable_table(X: Any) -> tuple[Any, Array]:

@@ -33,9 +33,11 @@ class HonestKFold(BaseCrossValidator):
     Parameters
     ----------
     n_splits : int, default=5
+        The number of folds.
     n_repeats : int, default=1
         Each repeat draws new folds, and tests every row once.
     random_state : int, generator or None
+        Draws the folds.
 
     Examples
     --------
@@ -75,7 +77,18 @@ class HonestKFold(BaseCrossValidator):
             yield from checked_splits(fold_splits(strata, related.groups, related.copies, self.n_splits, rng))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits, which is below ``n_splits * n_repeats`` only if X has too few groups."""
+        """The number of splits, which is below ``n_splits * n_repeats`` only if X has too few groups.
+
+        Parameters
+        ----------
+        X, y, groups : array-like, optional
+            As for `split`.
+
+        Returns
+        -------
+        int
+            The number of splits that `split` generates.
+        """
         n_groups = self.n_splits if X is None else int(self._related(X, y, groups)[1].groups.max()) + 1
         return min(self.n_splits, n_groups) * self.n_repeats
 

@@ -77,7 +77,22 @@ class CheckedClassifierMixin(ClassifierMixin):
     """scikit-learn's mixin, whose ``score`` checks the rows' index as ``fit`` does."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are classified correctly."""
+        """The proportion of rows that are classified correctly.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' frequencies.
+
+        Returns
+        -------
+        float
+            The weighted accuracy.
+        """
         check_same_index(X, y=y, sample_weight=sample_weight)
         return super().score(X, as_pandas(y), sample_weight)
 

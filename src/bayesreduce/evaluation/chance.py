@@ -1,4 +1,4 @@
-"""Whether held-out posteriors tell anything about the labels: a quick verdict, and labels to permute."""
+"""Whether held-out posteriors are associated with the labels: a quick verdict, and permutations."""
 
 import numpy as np
 from scipy.sparse import csr_array

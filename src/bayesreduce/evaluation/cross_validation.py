@@ -65,15 +65,17 @@ def cross_validated_error(
     Parameters
     ----------
     model : any classifier, pipeline or search
+        It is cloned for each fold.
     X : array, DataFrame, sparse matrix or pyarrow Table
         Whatever the model takes. A memory-mapped array is not copied if the model takes ``sample_weight``.
-    y : the labels
+    y : array-like of shape (n_samples,)
+        The labels.
     groups : one label a row, optional
         Held out whole, and handed to the model for its own inner folds.
     cv : int, splitter or list of (train, test)
         A number means that many folds of `HonestKFold`. With a splitter, training rows that are related to a
         test row are left out; it need not test every row.
-    n_jobs, random_state, verbose
+    n_jobs, random_state, verbose : int or None
         As for `BPF`. The seed draws the folds and the permutations.
     sample_weight : frequencies, optional
         They count in the fits and in every metric. Rows of weight 0 take no part.

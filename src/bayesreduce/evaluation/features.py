@@ -43,7 +43,7 @@ def n_leading(steps: Sequence[Any]) -> int:
     return min((int(limit) for limit in limits if isinstance(limit, Integral)), default=N_LEADING)
 
 
-def column_importances(steps: Sequence[Any], inputs: Sequence[Any], codes: Array) -> Array | None:
+def input_importances(steps: Sequence[Any], inputs: Sequence[Any], codes: Array) -> Array | None:
     """Shares for the columns of ``inputs[0]``, or None if the steps do not show which columns they use.
 
     ``inputs`` are some training rows as they enter each step, and ``codes`` their classes. The last step that
@@ -145,7 +145,7 @@ def _normalised(weights: Array) -> Array:
 
 
 def _numbers(rows: Any) -> Array:
-    """A dense table as floats, with NaN for its gaps and in its columns of text."""
+    """A dense table as floats, with NaN for its missing values and in its columns of text."""
     import pandas as pd
 
     if isinstance(rows, np.ndarray) and rows.dtype.kind in "fiub":

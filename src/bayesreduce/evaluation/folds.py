@@ -15,7 +15,7 @@ from bayesreduce.core.splits import Split
 from bayesreduce.core.target import Target
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.axes import FoldCoordinates
-from bayesreduce.evaluation.features import column_importances, fitted_steps, n_leading
+from bayesreduce.evaluation.features import fitted_steps, input_importances, n_leading
 
 MAX_AXES = 128  # a wider output is a table of features, and no picture
 
@@ -99,7 +99,7 @@ def run_fold(model: Any, study: Study, split: Split, explain: bool = True) -> Fo
         inputs.append(step.transform(inputs[-1]) if hasattr(step, "transform") else inputs[-1])
     importances = None
     if all(len(getattr(rows, "shape", ())) == 2 for rows in inputs):
-        importances = column_importances(steps, inputs, study.codes[study.landmarks[trained]])
+        importances = input_importances(steps, inputs, study.codes[study.landmarks[trained]])
     coordinates = _coordinates(steps, study, test, trained)
     return replace(output, coordinates=coordinates, importances=importances, n_leading=n_leading(steps))
 

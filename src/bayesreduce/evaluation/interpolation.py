@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesreduce.core.neighbours import View, draw_probes, nearest
+from bayesreduce.core.neighbours import Embedding, draw_probes, nearest
 from bayesreduce.core.types import Array
 
 STRAIGHT = 1e-5  # one plus the cosine of an angle that is straight but for the rounding of a file
@@ -12,7 +12,7 @@ N_NEAR, N_FAR = 64, 256  # the neighbours among which the nearer end of a segmen
 MOST_SEARCHED = 10_000
 
 
-def interpolated_rows(X: Array, view: View, rows: Array, codes: Array) -> Array:
+def interpolated_rows(X: Array, embed: Embedding, rows: Array, codes: Array) -> Array:
     """Whether each of ``rows`` lies between two others of its class, in the classes where many do.
 
     Such a class that is too large to search counts whole.
@@ -21,22 +21,22 @@ def interpolated_rows(X: Array, view: View, rows: Array, codes: Array) -> Array:
     for code in np.flatnonzero(np.bincount(codes) > 5):
         members = codes == code
         own = rows[members]
-        if _lie_between(X, view, own, draw_probes(len(own), N_SCREENED), STRAIGHT).mean() < MIN_SHARE:
+        if _lie_between(X, embed, own, draw_probes(len(own), N_SCREENED), STRAIGHT).mean() < MIN_SHARE:
             continue
         if len(own) > MOST_SEARCHED:
             made[members] = True
             continue
         parts = np.array_split(np.arange(len(own)), len(own) // N_FAR + 1)
-        between = np.concatenate([_lie_between(X, view, own, part, BENT) for part in parts])
+        between = np.concatenate([_lie_between(X, embed, own, part, BENT) for part in parts])
         made[members] = between & (np.sum(~between) > 2)  # or else the class is a line
     return made
 
 
-def _lie_between(X: Array, view: View, rows: Array, probes: Array, most: float) -> Array:
+def _lie_between(X: Array, embed: Embedding, rows: Array, probes: Array, most: float) -> Array:
     """Whether two of a probe's neighbours lie in opposite directions, in a way that no grid accounts for."""
-    found = nearest(X, view, rows, probes, min(N_FAR, len(rows) - 1))
+    found = nearest(X, embed, rows, probes, min(N_FAR, len(rows) - 1))
     needed = np.union1d(probes, found.positions)
-    points, between = view(X[rows[needed]]), np.zeros(len(probes), bool)
+    points, between = embed(X[rows[needed]]), np.zeros(len(probes), bool)
     for place, (probe, near) in enumerate(zip(probes, found.positions, strict=True)):
         arms = points[np.searchsorted(needed, near)] - points[np.searchsorted(needed, probe)]
         arms[~np.isfinite(arms)] = 0

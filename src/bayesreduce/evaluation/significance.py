@@ -26,6 +26,24 @@ def corrected_t_test(differences: Any, test_ratio: float) -> Significance:
     Training sets overlap, so the variance of the mean of J differences is taken as ``1 / J + test_ratio``
     times theirs, where ``test_ratio`` is the number of test rows over the number of training rows.
 
+    Parameters
+    ----------
+    differences : array-like of shape (n_splits,)
+        One score less the other, on each split.
+    test_ratio : float
+        The number of test rows over the number of training rows.
+
+    Returns
+    -------
+    Significance
+        The statistic and its p-value.
+
+    References
+    ----------
+    Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52, 239-281.
+
+    Examples
+    --------
     >>> t, p = corrected_t_test([0.01, 0.02, 0.03, 0.04, 0.05], test_ratio=1 / 4)
     >>> round(t, 3), round(p, 3)
     (2.828, 0.047)
@@ -45,6 +63,18 @@ def wilcoxon_test(differences: Any) -> Significance:
 
     Differences of zero are left out.
 
+    Parameters
+    ----------
+    differences : array-like of shape (n_datasets,)
+        One score less the other, on each data set.
+
+    Returns
+    -------
+    Significance
+        The statistic and its p-value.
+
+    Examples
+    --------
     >>> wilcoxon_test([1, 2, 3, 4, 5, 6, 0]).p_value
     0.03125
     """
@@ -60,6 +90,23 @@ def holm(p_values: Any) -> Array:
 
     NaN stands for a test that was not made, and does not count.
 
+    Parameters
+    ----------
+    p_values : array-like of shape (n_tests,)
+        The family of tests.
+
+    Returns
+    -------
+    ndarray of shape (n_tests,)
+        The adjusted p-values.
+
+    References
+    ----------
+    Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics
+    6, 65-70.
+
+    Examples
+    --------
     >>> holm([0.01, 0.03, 0.04]).round(2).tolist()
     [0.03, 0.06, 0.06]
     """
@@ -78,6 +125,22 @@ def ranks(scores: Any) -> Array:
 def friedman_test(scores: Any) -> Significance:
     """Friedman's chi-square, corrected for ties, for a data sets x methods table.
 
+    Parameters
+    ----------
+    scores : array-like of shape (n_datasets, n_methods)
+        Each method's score on each data set.
+
+    Returns
+    -------
+    Significance
+        The statistic and its p-value.
+
+    References
+    ----------
+    Demsar (2006). Statistical comparisons of classifiers over multiple data sets. JMLR 7, 1-30.
+
+    Examples
+    --------
     >>> friedman_test([[1, 2, 3], [1, 2, 3], [1, 3, 2], [1, 2, 3]]).statistic
     6.5
     """
@@ -93,8 +156,26 @@ def friedman_test(scores: Any) -> Significance:
 
 
 def critical_difference(n_methods: int, n_datasets: int, alpha: float = 0.05) -> float:
-    """Nemenyi's least gap between two mean ranks that is significant among all pairs.
+    """Nemenyi's least difference between two mean ranks that is significant among all pairs.
 
+    Parameters
+    ----------
+    n_methods, n_datasets : int
+        The size of the table of scores.
+    alpha : float, default=0.05
+        The level of the test.
+
+    Returns
+    -------
+    float
+        The critical difference, in ranks.
+
+    References
+    ----------
+    Demsar (2006). Statistical comparisons of classifiers over multiple data sets. JMLR 7, 1-30.
+
+    Examples
+    --------
     >>> round(critical_difference(4, 14), 2)
     1.25
     """

@@ -11,10 +11,10 @@ from math import isqrt
 
 import numpy as np
 
-from bayesreduce.core.neighbours import Neighbours, nearest, views
+from bayesreduce.core.neighbours import Neighbours, embeddings, nearest
 from bayesreduce.core.related import RelatedRows
-from bayesreduce.core.replicates import MAX_COPIES
 from bayesreduce.core.rows import comparable_table, duplicate_ids
+from bayesreduce.core.settings import MAX_COPIES
 from bayesreduce.core.splits import Split, balanced_subsample
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.chance import critical_z
@@ -117,7 +117,7 @@ def twins_behind(retrial: Retrial, related: RelatedRows) -> str | None:
     if len(rows) < FEWEST_ROWS:
         return None
     X, is_text = comparable_table(study.X)
-    codes, (*others, plain) = study.codes[rows], views(X, is_text, rows)
+    codes, (*others, plain) = study.codes[rows], embeddings(X, is_text, rows)
     if isinstance(X, np.ndarray) and len(made := rows[interpolated_rows(X, plain, rows, codes)]):
         measured = [(np.setdiff1d(a, made), np.setdiff1d(b, made)) for a, b in retrial.splits]
         if retrial.strength(retrial.outputs(measured), related.copies) <= 1:
@@ -138,7 +138,7 @@ def twins_behind(retrial: Retrial, related: RelatedRows) -> str | None:
     if most < 1 or len(rows) < FEWEST_ROWS:
         return None
     probes = balanced_subsample(codes, N_PROBES, np.random.default_rng(0))
-    found = (nearest(X, view, rows, probes, 3 * most, known) for view in (plain, *others))
+    found = (nearest(X, embed, rows, probes, 3 * most, known) for embed in (plain, *others))
     signs = max((_signs(each, codes, known, most) for each in found), key=lambda each: each.z)
     if (
         signs.z < DOUBTFUL_Z

@@ -12,12 +12,8 @@ from scipy.sparse import csc_array
 
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
+from bayesreduce.prepare.settings import LEAST_ROWS, MAX_LEVELS, MIN_EVIDENCE, MOST_STRATA
 from bayesreduce.prepare.training import TrainingRows
-
-MAX_LEVELS = 50  # without a target there are no profiles, and rarer levels count as unknown
-LEAST_ROWS, LEAST_SHARE = 20, 1 / 64  # of one of many levels, for an indicator of its own
-MAX_PROFILES = 16  # of the target; of the numeric columns, half as many
-MIN_EVIDENCE = 3.5  # standard errors by which a profile must agree with held-out rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +53,7 @@ def code_categories(
         if training.target is None or (len(counts) <= most_indicators and not is_text):
             coding = _indicators(column, own, min(MAX_LEVELS, (counts > 1).sum() if is_text else len(counts)))
             return coding, coding.apply(training.cells)
-        is_frequent = (counts >= max(LEAST_ROWS, counts.sum() * LEAST_SHARE)) & (not is_text)
+        is_frequent = (counts >= max(LEAST_ROWS, counts.sum() / MAX_LEVELS)) & (not is_text)
         if training.groups is not None:  # the level of one group cannot recur in another
             pairs = np.unique(np.c_[_positions(training.cells[:, column]) + 1, training.groups], axis=0)
             is_frequent &= np.bincount(pairs[:, 0])[1:] > 1
@@ -151,7 +147,7 @@ def _profiles(
     """The profiles that hold on other rows: by level, for the training rows, and their names."""
     assert training.target is not None
     levels = _Levels(training, column)
-    targets, labels = training.target.take(levels.folds.rows).profiled(MAX_PROFILES)
+    targets, labels = training.target.take(levels.folds.rows).profiled(MOST_STRATA)
     targets = levels.centred(targets)
     trials = [(targets, labels, least_evidence / np.sqrt(2))]
 
@@ -160,12 +156,12 @@ def _profiles(
     is_known = ~np.isnan(numbers)
     means = levels.weights @ np.nan_to_num(numbers) / (levels.weights @ is_known + 1e-300)
     numbers = np.where(is_known, numbers - means, 0)
-    for j in levels.strongest(numbers, MAX_PROFILES // 4):
+    for j in levels.strongest(numbers, MOST_STRATA // 4):
         trials.append((numbers[:, [j]], [f"mean of {names[measured[j]]}"], MIN_EVIDENCE))
     within = is_known * (numbers - ((levels.members @ numbers) / levels.sizes[:, None])[levels.codes])
-    for target, label in list(zip(targets.T, labels, strict=True))[: MAX_PROFILES // 4]:
+    for target, label in list(zip(targets.T, labels, strict=True))[: MOST_STRATA // 4]:
         products = levels.centred(within * target[:, None])
-        for j in levels.strongest(products, max(MAX_PROFILES // 4 // len(labels), 1)):
+        for j in levels.strongest(products, max(MOST_STRATA // 4 // len(labels), 1)):
             trials.append((products[:, [j]], [f"{label} by {names[measured[j]]}"], MIN_EVIDENCE))
 
     tables, features, suffixes = [np.zeros((len(levels.sizes) + 1, 0))], [np.zeros((len(cells), 0))], []

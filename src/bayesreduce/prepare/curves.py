@@ -11,15 +11,16 @@ from scipy.special import ndtri
 from bayesreduce.core.jit import compiled
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.quantiles import LEVELS, Quantiles
-
-# The L-skewness or L-kurtosis at which a column starts to be transformed, and at which it gets its normal
-# scores. A normal column has 0 and 0.12, and an exponential one 0.33 and 0.17.
-SKEW_RANGE = (0.2, 0.4)
-STEEPEST = 8.0  # times the median slope; it keeps one far value from taking up the column's whole variance
-FEWEST_VALUES = 7  # flags and small counts have no tail to shorten
-N_RAMPS = 12
-TAIL_SHARES, TAIL_ROWS = np.array([1 / 2, 1 / 4, 1 / 8]) / N_RAMPS, 4
+from bayesreduce.prepare.quantiles import Quantiles
+from bayesreduce.prepare.settings import (
+    FEWEST_ROWS,
+    FEWEST_VALUES,
+    LEVELS,
+    N_RAMPS,
+    SKEW_RANGE,
+    STEEPEST,
+    TAIL_SHARES,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def toward_normal(
     candidates: Array,
     fully: bool,
     inliers: Quantiles | None = None,
-    telling: Any = False,
+    informative: Any = False,
 ) -> Curves | None:
     """Monotone curves between the identity and the normal scores: the nearer to those, the more skewed.
 
@@ -120,12 +121,12 @@ def toward_normal(
     lognormal column that gives the Box-Cox family. With ``fully``, every column gets its normal scores.
 
     The skew is that of the ``inliers``. Far values are brought nearer, unless their column is marked as
-    ``telling``: one in which they are associated with the target.
+    ``informative``: one in which they are associated with the target.
     """
     columns = np.flatnonzero(candidates & (quantiles.n_distinct >= (2 if fully else FEWEST_VALUES)))
     inliers = inliers or quantiles
     powers = np.ones(len(columns)) if fully else np.interp(_skew(inliers.values[columns]), SKEW_RANGE, (0, 1))
-    is_capped = ~np.broadcast_to(telling, len(candidates))[columns]
+    is_capped = ~np.broadcast_to(informative, len(candidates))[columns]
     is_bent = (powers > 0) | (is_capped & (inliers.n_distinct < quantiles.n_distinct)[columns])
     columns, powers, limits = (
         columns[is_bent],
@@ -148,7 +149,7 @@ def ramps(features: Array, columns: Array, weights: Array, tails: bool = False) 
 
     With ``tails``, the outermost ramps are halved for as long as they keep a few rows.
     """
-    outer = TAIL_SHARES[(len(features) * TAIL_SHARES >= TAIL_ROWS) & tails]
+    outer = TAIL_SHARES[(len(features) * TAIL_SHARES >= FEWEST_ROWS) & tails]
     levels, parts = np.sort(np.r_[np.linspace(0, 1, N_RAMPS + 1), outer, 1 - outer]), []
     for column in columns.tolist():
         x = features[:, column].astype(np.float64)

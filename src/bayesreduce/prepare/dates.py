@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import quoted, tidy
-from bayesreduce.prepare.numbers import is_gap
+from bayesreduce.prepare.numbers import is_missing
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_OF = {name[:n]: str(i) for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, len(name))}
@@ -47,7 +47,7 @@ Parts = dict[str, Any]
 class Dates(NamedTuple):
     """A column of text, read as dates."""
 
-    days: Array  # since 1970, in UTC if an offset is stated; NaN for a gap
+    days: Array  # since 1970, in UTC if an offset is stated; NaN for a missing value
     day_first: bool | None  # whether 03/04/2021 is in April; None if no cell is written so
 
 
@@ -71,7 +71,7 @@ def parse_dates(
     texts = [_plain(cell) for cell in distinct]
     parts = [_parts(text) for text in texts]
     is_filled = np.array(
-        [bool(p) or not (is_gap(t) or t == "nat") for p, t in zip(parts, texts, strict=True)], bool
+        [bool(p) or not (is_missing(t) or t == "nat") for p, t in zip(parts, texts, strict=True)], bool
     )
     has_order = any("first" in each for each in parts)
     orders = [True, False] if has_order and day_first is None else [day_first]

@@ -14,12 +14,8 @@ from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.imputation import GapModel
+from bayesreduce.prepare.settings import MOST_STRATA, N_PAIRS, NARROWING
 from bayesreduce.prepare.training import TrainingRows
-
-N_PAIRS, MOST_STRATA = 8, 32
-# A model that was fitted to imputed values allows for their errors already, and whole draws would count
-# them twice. So a feature's draws are narrowed by the share of training rows that have it, to this power.
-NARROWING = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -138,7 +138,7 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X, y, sample_weight, groups
+        X, y, sample_weight, groups : array-like
             As for `fit`.
         rows : ndarray of shape (n_samples,), optional
             If X is part of a longer array, its positions there, for the notes.
@@ -182,7 +182,18 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
         return work.features
 
     def with_curves(self, curves: Curves) -> Self:
-        """A copy that gives these curves of its features as further features, in place of any that it had."""
+        """A copy that gives these curves of its features as further features, in place of any that it had.
+
+        Parameters
+        ----------
+        curves : Curves
+            Functions of the features that are not curves themselves.
+
+        Returns
+        -------
+        ColumnEncoder
+            The fitted copy.
+        """
         other = copy(self)
         sources = self.sources_[: self.n_plain_]
         other.curves_, other.sources_ = curves, np.r_[sources, sources[curves.columns]]
@@ -245,7 +256,18 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
     def encode(self, X: Any, held: bool = True) -> EncodedRows:
         """`transform`, `is_blank` and `is_unusual` from one reading of the rows.
 
-        Unless ``held``, values may pass the training range, as they must to show that a row is novel.
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+        held : bool, default=True
+            Whether values are held at the edge of the training range. They must pass it to show that a row
+            is novel.
+
+        Returns
+        -------
+        EncodedRows
+            The features, with masks of the blank rows, the unusual rows and the imputed features.
         """
         cells, is_clean = self._read(X)
         known = cells if is_clean else self.fences_.blanked(cells)
@@ -254,7 +276,7 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
         if not is_clean:
             is_unusual[self.fences_.alarming_rows(cells)] = True
         warped = known if self.warp_ is None else self.warp_.apply(known)
-        features = self.assembled(warped, [coding.apply(known) for coding in self.codings_])
+        features = self._assembled(warped, [coding.apply(known) for coding in self.codings_])
         if self.range_ is not None and held:
             features = self.range_.held(features, self.gaps_)
         is_imputed = None
@@ -274,6 +296,18 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
         """The positions of the rows with imputed features, and weighted draws of what those rows could be.
 
         Where being blank is a feature, the model has learnt what a blank implies, so nothing is drawn.
+
+        Parameters
+        ----------
+        rows : EncodedRows
+            From `encode`.
+
+        Returns
+        -------
+        positions : ndarray
+            The rows for which there are draws.
+        draws : iterator of (float, ndarray)
+            A weight, and the features of those rows.
         """
         if rows.is_imputed is None or self.donors_ is None:
             return np.zeros(0, np.intp), iter(())
@@ -288,7 +322,18 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
         return uncertain[kept], ((weight, self._with_heights(draw)) for weight, draw in draws)
 
     def has_far_cell(self, X: Any) -> Array:
-        """Whether each row has a value far beyond those of the training rows."""
+        """Whether each row has a value far beyond those of the training rows.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples,)
+            True for a row with a cellwise outlier.
+        """
         cells, is_clean = self._read(X)
         return np.isin(np.arange(cells.shape[0]), () if is_clean else self.fences_.far(cells)[0])
 
@@ -308,11 +353,33 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
         return self.encode(X).features
 
     def is_blank(self, X: Any) -> Array:
-        """Whether each row says nothing: every cell counts as missing or is an unknown level."""
+        """Whether each row says nothing: every cell counts as missing or is an unknown level.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples,)
+            True for a row without a usable value.
+        """
         return self.encode(X).is_blank
 
     def is_unusual(self, X: Any) -> Array:
-        """Whether each row has a far value or says nothing. A code that was frequent in training is usual."""
+        """Whether each row has a far value or says nothing. A code that was frequent in training is usual.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples,)
+            True for an unusual row.
+        """
         return self.encode(X).is_unusual
 
     def _blank_rows(self, cells: Any, is_clean: bool) -> Array:
@@ -328,7 +395,18 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
         return is_empty.all(axis=1)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """A number's column name, ``column=level``, ``column (profile)``, ``column is blank`` or a curve."""
+        """A number's column name, ``column=level``, ``column (profile)``, ``column is blank`` or a curve.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            Names for the columns, if the training table had none.
+
+        Returns
+        -------
+        ndarray of str
+            The features' names.
+        """
         check_is_fitted(self, "notes_")
         names = self.types_.named(range(self.n_features_in_))
         if input_features is not None and not self.column_names_:

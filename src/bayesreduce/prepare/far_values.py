@@ -1,4 +1,4 @@
-"""Values far beyond the rest of their column, and the test of whether they are errors or measurements."""
+"""Cellwise outliers, which lie far beyond their column's inliers, and the test of whether they are errors."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,16 +9,20 @@ from scipy.sparse import issparse
 from bayesreduce.core.matrices import by_entry, entries, positions
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.quantiles import LEVELS, Quantiles, column_quantiles
+from bayesreduce.prepare.quantiles import Quantiles, column_quantiles
 from bayesreduce.prepare.ranges import is_within
-from bayesreduce.prepare.training import FAMILY_LEVEL, TrainingRows
+from bayesreduce.prepare.settings import (
+    CODE_SHARE,
+    ERROR_ODDS,
+    FAMILY_LEVEL,
+    FEWEST_ROWS,
+    FEWEST_VALUES,
+    LEVELS,
+    POPULATION,
+    TAIL,
+)
+from bayesreduce.prepare.training import TrainingRows
 
-CODE_SHARE, CODE_ROWS = 0.03, 3  # a far value as frequent as this is a code, or a state of its own
-ERROR_ODDS = 2.0  # the log likelihood ratio by which the rows must show far values to be errors
-EDGE_KNOT = int(np.searchsorted(LEVELS, 0.1))  # the outer tenth of the inliers says what a far value implies
-ALARMS = 0.03  # the share of a wide table's own rows that may be called unusual
-FEW_VALUES = 10
-POPULATION = 0.05  # fewer far values that tell the class by their order are taken for slipped decimal points
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -88,43 +92,43 @@ class Fences(State):
         return (entries(cells) < by_entry(cells, self.low)) | (entries(cells) > by_entry(cells, self.high))
 
 
-def _around(bulk: Quantiles, training: TrainingRows) -> Fences:
-    fences = Fences.open(len(bulk.values))
-    fenced = training.is_measured & (bulk.n_distinct > 1)
-    fences.low[fenced] = np.maximum(bulk.values[:, 0] - bulk.reach[:, 0], -_LARGEST)[fenced]
-    fences.high[fenced] = np.minimum(bulk.values[:, -1] + bulk.reach[:, 1], _LARGEST)[fenced]
+def _around(inliers: Quantiles, training: TrainingRows) -> Fences:
+    fences = Fences.open(len(inliers.values))
+    fenced = training.is_measured & (inliers.n_distinct > 1)
+    fences.low[fenced] = np.maximum(inliers.values[:, 0] - inliers.reach[:, 0], -_LARGEST)[fenced]
+    fences.high[fenced] = np.minimum(inliers.values[:, -1] + inliers.reach[:, 1], _LARGEST)[fenced]
     if issparse(training.cells):
         fences.low.clip(max=0, out=fences.low)
         fences.high.clip(min=0, out=fences.high)
     return fences
 
 
-def without_shared_codes(training: TrainingRows, bulk: Quantiles) -> Quantiles:
-    """The bulks, without numbers that are wild in several other columns and stand apart in these too."""
-    if issparse(training.cells) or (fences := _around(bulk, training)).hold(training.cells):
-        return bulk
+def without_shared_codes(training: TrainingRows, inliers: Quantiles) -> Quantiles:
+    """The inliers, without numbers that are outliers in several other columns and stand apart here too."""
+    if issparse(training.cells) or (fences := _around(inliers, training)).hold(training.cells):
+        return inliers
     _, columns, values = fences.outside(training.cells)
     numbers, n_columns = np.unique(np.unique(columns + 1j * values).imag, return_counts=True)
-    ends = bulk.values[:, [0, -1]]
+    ends = inliers.values[:, [0, -1]]
     codes = np.where(np.isin(ends, numbers[n_columns > 1]), ends, np.nan)
     columns = np.flatnonzero(
-        training.is_measured & (bulk.n_distinct > FEW_VALUES) & ~np.isnan(codes).all(axis=1)
+        training.is_measured & (inliers.n_distinct >= FEWEST_VALUES) & ~np.isnan(codes).all(axis=1)
     )
     if not len(columns):
-        return bulk
+        return inliers
     cells, codes = training.cells[:, columns], codes[columns]
     rest = column_quantiles(
         np.where((cells[..., None] == codes).any(axis=2), np.nan, cells), training.weights, True
     )
     distances = np.abs(codes - rest.values[:, [0, -1]])
     apart = np.fmin.reduce(distances, axis=1) > np.ptp(rest.values, axis=1) / 2
-    apart &= (bulk.values[columns, bulk.values.shape[1] // 2, None] != codes).all(axis=1)
-    return bulk.replaced(columns[apart], replace(rest, reach=np.fmin(rest.reach, 0.9 * distances)), apart)
+    apart &= (inliers.values[columns, inliers.values.shape[1] // 2, None] != codes).all(axis=1)
+    return inliers.replaced(columns[apart], replace(rest, reach=np.fmin(rest.reach, 0.9 * distances)), apart)
 
 
-def fit_fences(training: TrainingRows, bulk: Quantiles) -> Fences:
+def fit_fences(training: TrainingRows, inliers: Quantiles) -> Fences:
     """Fences around each measured column's inliers, with the training rows' verdict on what lies beyond."""
-    fences = _around(bulk, training)
+    fences = _around(inliers, training)
     if fences.hold(training.cells) or not len((outside := fences.outside(training.cells))[0]):
         return fences
     rows, columns, values = outside
@@ -136,19 +140,19 @@ def fit_fences(training: TrainingRows, bulk: Quantiles) -> Fences:
         missing[ends] = ~training.is_associated(training.cells[:, ends[1]] == fences.codes[ends])
         fences = _sharing_codes(replace(fences, codes_are_missing=missing))
         if training.target is not None and len(fences.far(training.cells)[0]):
-            fences = replace(fences, are_errors=_errors(training, bulk, fences))
+            fences = replace(fences, are_errors=_errors(training, inliers, fences))
     return replace(fences, usual_excess=_usual_excess(fences, training))
 
 
-def telling_tails(training: TrainingRows, fences: Fences, cells: Any) -> Array:
+def informative_tails(training: TrainingRows, fences: Fences, cells: Any) -> Array:
     """Whether being beyond the fences is associated with the target, for each column of the cells."""
-    (rows, columns, _), telling = fences.outside(cells), np.zeros(cells.shape[1], bool)
+    (rows, columns, _), informative = fences.outside(cells), np.zeros(cells.shape[1], bool)
     if not issparse(cells):
         own, places = np.unique(columns, return_inverse=True)
         is_far = np.zeros((len(cells), len(own)), bool)
         is_far[rows, places] = True
-        telling[own] = training.is_associated(is_far)
-    return telling
+        informative[own] = training.is_associated(is_far)
+    return informative
 
 
 def _sharing_codes(fences: Fences) -> Fences:
@@ -161,7 +165,7 @@ def _sharing_codes(fences: Fences) -> Fences:
     return replace(fences, codes=codes, codes_are_missing=are_missing)
 
 
-def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
+def _errors(training: TrainingRows, inliers: Quantiles, fences: Fences) -> Array:
     """For each end of each column, whether the training rows show its far values to be errors.
 
     A measurement far beyond the inliers implies what the outermost inliers do, or something of its own. An
@@ -172,8 +176,9 @@ def _errors(training: TrainingRows, bulk: Quantiles, fences: Fences) -> Array:
     tails, tail_of = np.unique((values > fences.high[columns]) * width + columns, return_inverse=True)
     (is_high, own), is_far = np.divmod(tails, width), np.zeros((len(training.cells), len(tails)), bool)
     is_far[rows, tail_of] = True
-    cells, knots = training.cells[:, own], bulk.values[own]
-    is_edge = np.where(is_high, cells >= knots[:, -1 - EDGE_KNOT], cells <= knots[:, EDGE_KNOT])
+    cells, knots = training.cells[:, own], inliers.values[own]
+    edge = np.searchsorted(LEVELS, TAIL)
+    is_edge = np.where(is_high, cells >= knots[:, -1 - edge], cells <= knots[:, edge])
     is_edge &= (knots[:, 0] <= cells) & (cells <= knots[:, -1])
     odds = _log_odds_of_errors(training, is_far, is_edge)
 
@@ -216,9 +221,9 @@ def _usual_excess(fences: Fences, training: TrainingRows) -> float:
     rows, columns, values = fences.far(training.cells)
     greatest = np.zeros(len(training.weights))
     np.maximum.at(greatest, rows, fences.excess(columns, values))
-    return float(np.quantile(greatest, 1 - ALARMS, weights=training.weights, method="inverted_cdf"))
+    return float(np.quantile(greatest, 1 - FAMILY_LEVEL, weights=training.weights, method="inverted_cdf"))
 
 
 def _are_codes(columns: Array, values: Array, weights: Array, total: float) -> Array:
     same = np.unique(columns + 1j * values, return_inverse=True)[1]
-    return np.bincount(same, weights)[same] >= max(CODE_ROWS, CODE_SHARE * total)
+    return np.bincount(same, weights)[same] >= max(FEWEST_ROWS, CODE_SHARE * total)

@@ -35,8 +35,8 @@ def learn_frame(table: Any, names: list[str] | None, weights: Array) -> tuple[Co
         if not is_declared and (dates := parse_dates(_cells(codes, texts), column.name)):
             is_date[position], (cells[:, position], day_first[position]) = True, dates
         elif is_declared or (parsed := _parsed(column, codes, texts, False)).kind == "categories":
-            gaps = {""} if is_declared else MISSING
-            levels[position], cells[:, position] = _merged_levels(codes, texts, gaps)
+            missing = {""} if is_declared else MISSING
+            levels[position], cells[:, position] = _merged_levels(codes, texts, missing)
         else:
             numbers[position], cells[:, position] = parsed, np.where(parsed.sides == 0, parsed.values, np.nan)
     ends = column_ends(cells)
@@ -146,10 +146,10 @@ def _placed(parsed: ParsedColumn, ends: Array) -> Array:
     return np.select([parsed.sides < 0, parsed.sides > 0], [below, above], values)
 
 
-def _merged_levels(codes: Array, texts: list[str], gaps: Any) -> tuple[list[str], Array]:
+def _merged_levels(codes: Array, texts: list[str], missing: Any) -> tuple[list[str], Array]:
     """The levels in alphabetical order, and the cells."""
     merged, levels = pd.factorize(
-        np.array([None if text in gaps else text for text in texts], object), sort=True
+        np.array([None if text in missing else text for text in texts], object), sort=True
     )
     return levels.tolist(), np.where(merged < 0, np.nan, merged)[codes]
 

@@ -12,16 +12,18 @@ from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.imputation_loops import condition, hidden_errors, standardise
+from bayesreduce.prepare.settings import (
+    FULL_RANK,
+    LOW_RANK,
+    MANY_MISSING,
+    MAX_COMPONENTS,
+    MIN_ROWS,
+    MIXTURE_STEPS,
+    ROWS_PER_FEATURE,
+)
 
-MIN_ROWS = 10  # fewer say nothing of how the columns vary together
-FULL_RANK, LOW_RANK = 100, 32  # more features than the first get a model with the second's factors
-MAX_CELLS, ROW_LIMITS = 1_000_000, (400, 5000)
-MAX_STEPS, TOLERANCE = 30, 0.004
-MANY_GAPS = 0.02  # from this share on, a mixture is worth its time, or a wide table's second step
-MAX_COMPONENTS, ROWS_PER_FEATURE, MIXTURE_STEPS = 8, 3, 3
-PRIOR = 0.5  # rows of the whole table's covariance that each component's gets, for each feature
-
-_NO_WEIGHTS, _NO_DOUBT = np.zeros(0), np.zeros((0, 0))
+MAX_CELLS, ROW_LIMITS = 1_000_000, (400, 5000)  # bound the time of a fit
+MAX_STEPS, TOLERANCE = 30, 0.004  # of EM
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +41,18 @@ class GapComponent(State):
         log_determinant = np.linalg.slogdet(np.eye(rank) - self.factors.T @ self.factors)[1]
         return np.log(self.share) + 0.5 * (log_determinant - width * np.log(self.noise))
 
-    def given(self, Z: Array, weights: Array = _NO_WEIGHTS, doubt: Array = _NO_DOUBT) -> tuple[Array, Array]:
-        """The rows with their gaps filled, and the log of its share times the known cells' density."""
+    def given(self, Z: Array) -> tuple[Array, Array]:
+        """The imputed rows, and the log of its proportion times the observed cells' density."""
         filled = Z.copy()
-        return filled, condition(
-            filled, self.mean, self.factors, self.noise, weights, doubt
-        ) + self._log_height
+        densities = condition(filled, self.mean, self.factors, self.noise, np.zeros(0), np.zeros((0, 0)))
+        return filled, densities + self._log_height
 
 
 @dataclass(frozen=True, eq=False)
 class GapModel(State):
     """A mixture of normals for the ``varying`` features, less ``centre`` and over ``scale``.
 
-    A gap in any other feature gets its centre.
+    A missing value in any other feature gets its centre.
     """
 
     centre: Array
@@ -61,21 +62,21 @@ class GapModel(State):
 
     @classmethod
     def constant(cls, centre: Array) -> "GapModel":
-        """The model that fills each feature's gaps with one value."""
+        """The model that fills each feature's missing values with one value."""
         return cls(centre, np.ones(len(centre)), np.zeros(0, np.intp), [])
 
     def fill(self, features: Any) -> None:
         """Replace each NaN, in place."""
         if issparse(features):
-            is_gap = np.isnan(features.data)
-            features.data[is_gap] = self.centre[features.indices[is_gap]]
+            is_missing = np.isnan(features.data)
+            features.data[is_missing] = self.centre[features.indices[is_missing]]
             return
-        gappy = np.flatnonzero(np.isnan(features).any(axis=1))
-        for block in row_blocks(len(gappy), features.shape[1] * len(self.components)):
-            rows = features[gappy[block]]
+        incomplete = np.flatnonzero(np.isnan(features).any(axis=1))
+        for block in row_blocks(len(incomplete), features.shape[1] * len(self.components)):
+            rows = features[incomplete[block]]
             at, columns = np.divmod(np.flatnonzero(np.isnan(rows)), rows.shape[1])
             deviations = self._deviations(rows, at, columns) if self.components else 0
-            features[gappy[block][at], columns] = self.centre[columns] + self.scale[columns] * deviations
+            features[incomplete[block][at], columns] = self.centre[columns] + self.scale[columns] * deviations
 
     def errors(self, rows: Array, is_hidden: Array) -> Array:
         """What `fill` would miss by, if each pattern of cells were hidden in each complete row.
@@ -135,7 +136,7 @@ def rows_to_fit(width: int) -> int:
     return int(np.clip(MAX_CELLS // width, *ROW_LIMITS))
 
 
-def fit_gap_model(features: Any, rows: Array, weights: Array, typical: Array) -> GapModel:
+def fit_imputation(features: Any, rows: Array, weights: Array, typical: Array) -> GapModel:
     """The model of these rows' features, by EM. Sparse ones and very few rows get ``typical`` values."""
     if issparse(features) or weights.sum() < MIN_ROWS:
         return GapModel.constant(typical)
@@ -149,22 +150,22 @@ def fit_gap_model(features: Any, rows: Array, weights: Array, typical: Array) ->
 
 
 def _components(Z: Array, weights: Array) -> list[GapComponent]:
-    """One normal for standardised features, or several where there are many gaps and rows enough."""
-    is_gap, width, total = np.isnan(Z), Z.shape[1], weights.sum()
-    has_gaps, is_narrow = is_gap.any(), width <= FULL_RANK
-    filled = np.where(is_gap, 0, Z) if has_gaps else Z
-    n_gaps = weights @ is_gap if has_gaps else np.zeros(width)
-    # The summed covariance of the gaps given their rows, which a wide table does without.
-    doubt = np.diag(n_gaps) if is_narrow else _NO_DOUBT
-    has_many = n_gaps.mean() >= MANY_GAPS * total
+    """One normal for standardised features, or several given many missing values and enough rows."""
+    is_missing, width, total = np.isnan(Z), Z.shape[1], weights.sum()
+    has_missing, is_narrow = is_missing.any(), width <= FULL_RANK
+    filled = np.where(is_missing, 0, Z) if has_missing else Z
+    n_missing = weights @ is_missing if has_missing else np.zeros(width)
+    # The summed covariance of the missing values given their rows, which a wide table does without.
+    uncertainty = np.diag(n_missing) if is_narrow else np.zeros((0, 0))
+    has_many = n_missing.mean() >= MANY_MISSING * total
     for step in range(MAX_STEPS):
         mean, centred = _centred(filled, weights)
-        normal = GapComponent(1.0, mean, *_shrunk_factors(centred, doubt / total, total))
-        if not has_gaps or (not is_narrow and step == int(has_many)):
+        normal = GapComponent(1.0, mean, *_shrunk_factors(centred, uncertainty / total, total))
+        if not has_missing or (not is_narrow and step == int(has_many)):
             return [normal]
-        before, doubt = filled, np.zeros(doubt.shape)
-        filled = normal.given(Z, weights, doubt)[0]
-        if weights @ ((filled - before) ** 2).sum(axis=1) < TOLERANCE**2 * n_gaps.sum():
+        before, filled, uncertainty = filled, Z.copy(), np.zeros(uncertainty.shape)
+        condition(filled, normal.mean, normal.factors, normal.noise, weights, uncertainty)
+        if weights @ ((filled - before) ** 2).sum(axis=1) < TOLERANCE**2 * n_missing.sum():
             break
     n_components = int(min(MAX_COMPONENTS, total // (ROWS_PER_FEATURE * width)))
     if not (is_narrow and has_many) or n_components < 2:
@@ -174,7 +175,7 @@ def _components(Z: Array, weights: Array) -> list[GapComponent]:
     fills = (filled,) * len(posteriors)
     for step in range(MIXTURE_STEPS):
         components = [
-            _component(fill, weights * posterior, doubt / total, whole)
+            _component(fill, weights * posterior, uncertainty / total, whole)
             for fill, posterior in zip(fills, posteriors, strict=True)
             if weights @ posterior > 0
         ]
@@ -207,28 +208,31 @@ def _clusters(rows: Array, weights: Array, count: int) -> Array:
     return np.array(members)
 
 
-def _component(rows: Array, weights: Array, doubt: Array, whole: Array) -> GapComponent:
-    size, prior = weights.sum(), PRIOR * len(whole)
+def _component(rows: Array, weights: Array, uncertainty: Array, whole: Array) -> GapComponent:
+    """The covariance is shrunk toward that of the ``whole`` table, which counts as a row for each feature."""
+    size, prior = weights.sum(), len(whole)
     mean, centred = _centred(rows, weights)
-    values, vectors = np.linalg.eigh((size * (centred.T @ centred + doubt) + prior * whole) / (size + prior))
+    values, vectors = np.linalg.eigh(
+        (size * (centred.T @ centred + uncertainty) + prior * whole) / (size + prior)
+    )
     return GapComponent(
         size, mean, np.ascontiguousarray(vectors * np.sqrt(1 - values[0] / values)), values[0]
     )
 
 
-def _shrunk_factors(centred: Array, doubt: Array, n_rows: float) -> tuple[Array, float]:
-    """The factors of the covariance ``centred' centred + doubt``, shrunk, and its least eigenvalue."""
+def _shrunk_factors(centred: Array, uncertainty: Array, n_rows: float) -> tuple[Array, float]:
+    """The factors of the covariance ``centred' centred + uncertainty``, shrunk, and its least eigenvalue."""
     width = centred.shape[1]
-    by_rows = not doubt.size and len(centred) < width
+    by_rows = not uncertainty.size and len(centred) < width
     products = centred @ centred.T if by_rows else centred.T @ centred
-    if doubt.size:
-        products += doubt
+    if uncertainty.size:
+        products += uncertainty
     level, squares = np.trace(products) / width, np.vdot(products, products)
     # Oracle approximating shrinkage (Chen, Wiesel, Eldar and Hero 2010).
     excess = (n_rows + 1) * (squares - width * level**2)
     shrinkage = (squares + (width * level) ** 2) / max(excess, squares + (width * level) ** 2)
-    rank = width if doubt.size else min(LOW_RANK, int(n_rows) // 4, len(products))
-    if doubt.size:
+    rank = width if uncertainty.size else min(LOW_RANK, int(n_rows) // 4, len(products))
+    if uncertainty.size:
         values, vectors = np.linalg.eigh(products)
     else:
         values, vectors = eigh(products, subset_by_index=(len(products) - rank, len(products) - 1))

@@ -8,7 +8,7 @@ from bayesreduce.core.types import Array
 
 @compiled()
 def standardise(Z: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Standardise in place, passing over gaps. Returns the means, the deviations and the weights known."""
+    """Standardise in place, passing over NaN. Returns the means, the deviations and the weights known."""
     n_rows, width = Z.shape
     counts, sums, squares = np.zeros(width), np.zeros(width), np.zeros(width)
     origin = np.full(width, np.nan)  # a value of the column, so that a constant one has no spread at all
@@ -33,48 +33,50 @@ def standardise(Z: Array, weights: Array) -> tuple[Array, Array, Array]:
 
 
 @compiled(fastmath=REORDER_SUMS)
-def condition(Z: Array, mean: Array, factors: Array, noise: float, weights: Array, doubt: Array) -> Array:
-    """Fill each row's gaps in place, under the normal with the precision ``(I - F F') / noise``.
+def condition(
+    Z: Array, mean: Array, factors: Array, noise: float, weights: Array, uncertainty: Array
+) -> Array:
+    """Fill each row's missing values in place, under the normal with the precision ``(I - F F') / noise``.
 
     Returns the known cells' log densities, less terms in pi and half the precision's log determinant.
-    The gaps' weighted conditional covariances are added to ``doubt``, unless it is empty.
+    The missing values' weighted conditional covariances are added to ``uncertainty``, unless it is empty.
 
-    With G the gaps' rows of the factors and t the known cells' scores on them, the gaps are
+    With G the missing values' rows of the factors and t the known cells' scores on them, they are
     ``(I - G G')^-1 G t``, which equals ``G (I - G' G)^-1 t``. The smaller system is solved.
     """
     width, rank = factors.shape
-    gaps, scores, solved = np.empty(width, np.intp), np.empty(rank), np.empty(rank)
+    absent, scores, solved = np.empty(width, np.intp), np.empty(rank), np.empty(rank)
     system, densities = np.empty((rank, rank)), np.empty(len(Z))
     for row in range(len(Z)):
-        n_gaps, squares = 0, 0.0
+        n_missing, squares = 0, 0.0
         scores[:] = 0
         for column in range(width):
             z = Z[row, column] - mean[column]
             if np.isnan(z):
-                gaps[n_gaps] = column
-                n_gaps += 1
+                absent[n_missing] = column
+                n_missing += 1
             else:
                 squares += z * z
                 for k in range(rank):
                     scores[k] += z * factors[column, k]
-        size = _factorise(factors, gaps[:n_gaps], system)
+        size = _factorise(factors, absent[:n_missing], system)
         for a in range(size):
-            solved[a] = _dot(factors[gaps[a]], scores, rank) if n_gaps <= rank else scores[a]
+            solved[a] = _dot(factors[absent[a]], scores, rank) if n_missing <= rank else scores[a]
         _solve(system, solved, size)
         squares -= _dot(scores, scores, rank)
-        for a, gap in enumerate(gaps[:n_gaps]):
-            expected = solved[a] if n_gaps <= rank else _dot(factors[gap], solved, rank)
-            Z[row, gap] = mean[gap] + expected
-            squares -= expected * _dot(factors[gap], scores, rank)
-        densities[row] = 0.5 * (n_gaps * np.log(noise) - squares / noise)
+        for a, hidden in enumerate(absent[:n_missing]):
+            expected = solved[a] if n_missing <= rank else _dot(factors[hidden], solved, rank)
+            Z[row, hidden] = mean[hidden] + expected
+            squares -= expected * _dot(factors[hidden], scores, rank)
+        densities[row] = 0.5 * (n_missing * np.log(noise) - squares / noise)
         for a in range(size):
             densities[row] -= np.log(system[a, a])
-        for a in range(size if len(doubt) else 0):
+        for a in range(size if len(uncertainty) else 0):
             solved[:] = 0
             solved[a] = weights[row] * noise
             _solve(system, solved, size)
             for b in range(size):
-                doubt[gaps[a], gaps[b]] += solved[b]
+                uncertainty[absent[a], absent[b]] += solved[b]
     return densities
 
 
@@ -89,46 +91,46 @@ def hidden_errors(is_hidden: Array, Z: Array, factors: Array, noise: float) -> t
     errors, densities = np.empty((is_hidden.sum(), len(Z))), np.empty((len(is_hidden), len(Z)))
     system, solved, wholes, start = np.empty((rank, rank)), np.empty(rank), (Z * residuals).sum(axis=1), 0
     for pattern in range(len(is_hidden)):
-        gaps = np.flatnonzero(is_hidden[pattern])
-        size, height = _factorise(factors, gaps, system), 0.5 * len(gaps) * np.log(noise)
+        absent = np.flatnonzero(is_hidden[pattern])
+        size, height = _factorise(factors, absent, system), 0.5 * len(absent) * np.log(noise)
         for a in range(size):
             height -= np.log(system[a, a])
         for row in range(len(Z)):
-            own, squares, is_direct = residuals[row], wholes[row], len(gaps) <= rank
+            own, squares, is_direct = residuals[row], wholes[row], len(absent) <= rank
             solved[:size] = 0
-            for a, gap in enumerate(gaps):
+            for a, hidden in enumerate(absent):
                 if is_direct:
-                    solved[a] = own[gap]
+                    solved[a] = own[hidden]
                 else:
                     for k in range(rank):
-                        solved[k] += own[gap] * factors[gap, k]
+                        solved[k] += own[hidden] * factors[hidden, k]
             _solve(system, solved, size)
-            for a, gap in enumerate(gaps):
-                error = solved[a] if is_direct else own[gap] + _dot(factors[gap], solved, rank)
+            for a, hidden in enumerate(absent):
+                error = solved[a] if is_direct else own[hidden] + _dot(factors[hidden], solved, rank)
                 errors[start + a, row] = error
-                squares -= error * own[gap]
+                squares -= error * own[hidden]
             densities[pattern, row] = height - 0.5 * squares / noise
-        start += len(gaps)
+        start += len(absent)
     return errors, densities
 
 
 @compiled(fastmath=REORDER_SUMS)
-def _factorise(factors: Array, gaps: Array, system: Array) -> int:
+def _factorise(factors: Array, absent: Array, system: Array) -> int:
     """Factorise the smaller of ``I - G G'`` and ``I - G' G`` into ``system``, and return its size."""
     rank = factors.shape[1]
-    size = min(len(gaps), rank)
-    if len(gaps) <= rank:
+    size = min(len(absent), rank)
+    if len(absent) <= rank:
         for a in range(size):
             for b in range(a + 1):
-                system[a, b] = (a == b) - _dot(factors[gaps[a]], factors[gaps[b]], rank)
+                system[a, b] = (a == b) - _dot(factors[absent[a]], factors[absent[b]], rank)
     else:
         for a in range(size):
             for b in range(a + 1):
                 system[a, b] = a == b
-        for gap in gaps:
+        for hidden in absent:
             for a in range(size):
                 for b in range(a + 1):
-                    system[a, b] -= factors[gap, a] * factors[gap, b]
+                    system[a, b] -= factors[hidden, a] * factors[hidden, b]
     _cholesky(system, size)
     return size
 

@@ -25,7 +25,7 @@ class LevelIndex:
         return {meaning: code for code, meaning in enumerate(meanings) if counts[meaning] == 1}
 
     def code(self, text: str) -> float:
-        """The level's position, NaN for a gap, or -1 for an unknown level."""
+        """The level's position, NaN for a missing value, or -1 for an unknown level."""
         if text in self._exact:
             return self._exact[text]
         return self._by_meaning.get(_meaning(text), -1) if self.levels else -1

@@ -21,8 +21,8 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.words import quoted, rows_named
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
-_GAPS = pa.array(sorted(MISSING))
-# Among words these may be values ("Na", or "-" for a negative test). Among numbers they are gaps.
+_MISSING_WORDS = pa.array(sorted(MISSING))
+# Among words these may be values ("Na", or "-" for a negative test). Among numbers they are missing values.
 _NO_NUMBER = {word.lower() for word in MISSING} | {
     *("-", "--", "\N{EM DASH}", ".", "n.a."),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
@@ -50,7 +50,7 @@ Cells: TypeAlias = pa.Array | pa.ChunkedArray
 class Reading(NamedTuple):
     """What one cell says."""
 
-    values: dict[str, float]  # under each decimal mark that can read it: NaN for a gap, and none for a word
+    values: dict[str, float]  # under each decimal mark that can read it: NaN if missing, and none for a word
     side: int = 0  # -1 for "below this", 1 for "above this"
     unit: str = ""
 
@@ -83,7 +83,7 @@ def read_cell(cell: str) -> Reading:
 
 
 def number(cell: str) -> float | None:
-    """The cell's value, preferring a decimal point: NaN for a gap; None for a word, a bound or a quantity."""
+    """The cell's value, preferring a decimal point. NaN if missing; None for a word, bound or quantity."""
     if _PLAIN.fullmatch(cell):
         return float(cell)
     values, side, unit = read_cell(cell)
@@ -91,11 +91,11 @@ def number(cell: str) -> float | None:
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell holds a number, and neither a word nor a gap."""
+    """Whether the cell holds a number, and neither a word nor a missing value."""
     return (value := number(cell)) is not None and not math.isnan(value)
 
 
-def is_gap(cell: str) -> bool:
+def is_missing(cell: str) -> bool:
     """Whether the cell marks a missing value in a column of numbers or dates."""
     return cell.lower() in _NO_NUMBER
 
@@ -125,7 +125,7 @@ class ParsedColumn(NamedTuple):
     """A column of text, read as numbers."""
 
     kind: str  # "numbers", "categories", or "strays" for numbers with a few words among them
-    values: Array  # NaN for gaps and words; for a bound its limit, or NaN if it states none, as in "<LOD"
+    values: Array  # NaN if missing or a word; for a bound its limit, or NaN if it states none, as in "<LOD"
     sides: Array  # -1 for a bound such as "<0.5", 1 for ">100", and otherwise 0
     is_word: Array
     unit: str = ""  # what was stripped from cells such as "5.1 cm"
@@ -148,18 +148,18 @@ class ParsedColumn(NamedTuple):
 
 
 def plain_numbers(cells: Cells, decimal: str = ".") -> Array | None:
-    """The cells as floats if all are undecorated numbers or usual gaps, and otherwise None."""
+    """The cells as floats if all are undecorated numbers or usual missing values, and otherwise None."""
 
-    def around_gaps(cells: Cells) -> Array:
-        values, is_filled = np.full(len(cells), np.nan), pc.invert(pc.is_in(cells, _GAPS))
+    def around_missing(cells: Cells) -> Array:
+        values, is_filled = np.full(len(cells), np.nan), pc.invert(pc.is_in(cells, _MISSING_WORDS))
         values[np.asarray(is_filled)] = _with_points(cells.filter(is_filled), decimal).cast(pa.float64())
         return values
 
     with suppress(pa.ArrowInvalid):  # failing is slow, so the first cells are tried alone
-        if not np.isnan(around_gaps(cells[:_PROBED])).any():
+        if not np.isnan(around_missing(cells[:_PROBED])).any():
             with suppress(pa.ArrowInvalid):
                 return np.asarray(_with_points(cells, decimal).cast(pa.float64()))
-        return around_gaps(cells)
+        return around_missing(cells)
     return None
 
 

@@ -1,4 +1,4 @@
-"""Tests for columns that tell the class by their shape or in pairs, though means and spreads are alike.
+"""Tests for columns that are associated with the class by their shape or in pairs, not by mean or spread.
 
 A column is expanded in cosines of its ranks. Single columns are tested on many cosines. The products of the
 first few test every pair of columns, in one matrix product for each class.

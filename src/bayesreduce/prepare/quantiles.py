@@ -1,20 +1,17 @@
-"""One sort of each column, from which come its bulk and the bulk's quantiles."""
+"""One sort of each column, from which come its inliers and their quantiles."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from scipy.special import ndtr
 
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.jit import compiled
 from bayesreduce.core.types import Array
+from bayesreduce.prepare.settings import LEVELS, TAIL
 
-# Evenly spaced normal scores, so that the tails get as many knots as they need; and both ends.
-LEVELS = np.r_[0, ndtr(np.arange(-13, 14) / 5), 1]
 N_KNOTS = len(LEVELS)
-CLUSTER = 0.1  # far values that hold this share of the rows, beside any one code, belong to the bulk
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +34,17 @@ class Quantiles:
         return Quantiles(**parts)
 
 
-def column_quantiles(cells: Any, weights: Array, bulk_only: bool) -> Quantiles:
-    """Quantiles of the cells that are not blank, or of their bulk. An empty column gets zeros."""
+def column_quantiles(cells: Any, weights: Array, inliers_only: bool) -> Quantiles:
+    """Quantiles of the cells that are not blank, or of their inliers. An empty column gets zeros."""
     width = cells.shape[1]
     found = (np.zeros((width, N_KNOTS)), np.zeros((width, N_KNOTS)), np.zeros((width, 2)))
     n_distinct = np.zeros(width, np.intp)
     if issparse(cells):
-        _summarise(*_sorted_sparse(cells, weights), bulk_only, *found, n_distinct)
+        _summarise(*_sorted_sparse(cells, weights), inliers_only, *found, n_distinct)
     else:
         for block in row_blocks(width, len(cells), min_rows=16):
             parts = (part[block] for part in (*found, n_distinct))
-            _summarise(*_sorted_dense(cells[:, block], weights), bulk_only, *parts)
+            _summarise(*_sorted_dense(cells[:, block], weights), inliers_only, *parts)
     return Quantiles(*found, n_distinct)
 
 
@@ -89,7 +86,7 @@ def _summarise(
     ordered: Array,
     weights: Array,
     starts: Array,
-    bulk_only: bool,
+    inliers_only: bool,
     values: Array,
     shares: Array,
     reach: Array,
@@ -110,7 +107,7 @@ def _summarise(
             distinct[count - 1], below[count], last = value, total, value
         if not count:
             continue
-        low, high = _bulk(distinct, below, count) if bulk_only and count > 2 else (0, count - 1)
+        low, high = _inlier_range(distinct, below, count) if inliers_only and count > 2 else (0, count - 1)
         n_distinct[column] = high - low + 1
         mass, at = below[high + 1] - below[low], low
         for knot in range(N_KNOTS):
@@ -133,7 +130,7 @@ def _reach(distinct: Array, low: int, high: int) -> tuple[float, float]:
 
 
 @compiled()
-def _bulk(distinct: Array, below: Array, count: int) -> tuple[int, int]:
+def _inlier_range(distinct: Array, below: Array, count: int) -> tuple[int, int]:
     """The first and last of the values that the middle third reaches, growing a value at a time."""
     total, heaviest, most, second = below[count], 0, 0.0, 0.0
     for index in range(count):
@@ -177,4 +174,4 @@ def _is_cluster(below: Array, start: int, stop: int, total: float) -> bool:
     most = 0.0
     for index in range(start, stop):
         most = max(most, below[index + 1] - below[index])
-    return below[stop] - below[start] - most > CLUSTER * total
+    return below[stop] - below[start] - most > TAIL * total

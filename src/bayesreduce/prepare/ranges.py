@@ -10,10 +10,7 @@ from bayesreduce.core.jit import REORDER_SUMS, compiled
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.imputation import GapModel
-
-# A cell may pass the edge as far as the rest of its row leads one to expect, as in a spectrum that is higher
-# at every wavelength: to this many conditional standard deviations, which is short of a lone column's edge.
-EXPECTED_DEVIATIONS = 1.5
+from bayesreduce.prepare.settings import EXPECTED_DEVIATIONS
 
 
 def is_within(cells: Any, low: Array, high: Array) -> bool:

@@ -1,4 +1,4 @@
-"""What each column tells about the class, from its classes' means, spreads and patterns."""
+"""Each column's association with the class, from its classes' means, spreads and patterns."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +8,7 @@ from scipy.sparse import csr_array, issparse
 from scipy.special import chdtrc
 
 from bayesreduce.core.types import Array
-
-FALSE_DISCOVERY_RATE = 0.05
-RELIABLE = 0.25  # an excess of the ratios' variance over chance, from which they count in full
-OFFSET, POWER = 2.0, 0.75  # a column's prior variance is (OFFSET + ratio) ** POWER
+from bayesreduce.prepare.settings import FALSE_DISCOVERY_RATE, OFFSET, POWER, RELIABLE
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +37,7 @@ class Relevance:
 
     @property
     def rest_is_noise(self) -> bool:
-        """Whether the insignificant columns tell no more, all together, than noise would."""
+        """Whether the insignificant columns are, all together, no more associated than noise would be."""
         rest = self.ratios[~self.significant]
         return bool(rest.sum() <= len(rest) + 2 * np.sqrt(2 * len(rest) / self.freedom))
 

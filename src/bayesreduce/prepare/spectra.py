@@ -72,7 +72,7 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     The spectrum is the columns whose names differ only in a number, such as ``1100 nm``, taken in the order
     of those numbers; other columns pass unchanged. Without such names it is all numeric columns, in their
-    order. Gaps in a spectrum are interpolated. A DataFrame comes back as a DataFrame.
+    order. Missing values in a spectrum are interpolated. A DataFrame comes back as a DataFrame.
 
     Parameters
     ----------
@@ -103,6 +103,20 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.window = window
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the spectrum's columns.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            A table with a spectrum in each row.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        Spectra
+            The fitted transformer.
+        """
         check_choice(self.derivative, "derivative", (0, 1, 2))
         if check_count(self.window, "window") < 3:
             raise ValueError(f"window must be at least 3; got {self.window}.")
@@ -117,15 +131,27 @@ class Spectra(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
+        """Correct each row's spectrum.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray or DataFrame
+            The same columns, with the spectra corrected.
+        """
         check_is_fitted(self)
         X = by_name(as_pandas(X), list(getattr(self, "feature_names_in_", ())))
         frame = self._frame(X, reset=False)
         spectra = frame.iloc[:, self.columns_].to_numpy(np.float64, na_value=np.nan, copy=True)
         if np.isinf(spectra).any():
             raise ValueError(f"The spectrum in row {frame.index[np.isinf(spectra).any(axis=1)][0]} has inf.")
-        gaps = np.isnan(spectra)
-        for row in np.flatnonzero(gaps.any(axis=1) & ~gaps.all(axis=1)):
-            known = ~gaps[row]
+        missing = np.isnan(spectra)
+        for row in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):
+            known = ~missing[row]
             spectra[row] = np.interp(self.wavelengths_, self.wavelengths_[known], spectra[row, known])
         if self.derivative:
             spectra -= spectra[:, :1].copy()  # so that a flat row gives exact zeros

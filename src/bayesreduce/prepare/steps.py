@@ -15,8 +15,8 @@ from bayesreduce.prepare.categories import CategoryCoding, code_categories, leve
 from bayesreduce.prepare.column_types import ColumnTypes
 from bayesreduce.prepare.curves import Curves, toward_normal
 from bayesreduce.prepare.draws import Donors
-from bayesreduce.prepare.far_values import Fences, fit_fences, telling_tails, without_shared_codes
-from bayesreduce.prepare.imputation import GapModel, fit_gap_model, rows_to_fit
+from bayesreduce.prepare.far_values import Fences, fit_fences, informative_tails, without_shared_codes
+from bayesreduce.prepare.imputation import GapModel, fit_imputation, rows_to_fit
 from bayesreduce.prepare.notes import Notes, Topic
 from bayesreduce.prepare.quantiles import N_KNOTS, Quantiles, column_quantiles
 from bayesreduce.prepare.ranges import FeatureRange
@@ -56,7 +56,7 @@ class Encoding:
         """How many features there are before the curves."""
         return len(self.sources_) - (0 if self.curves_ is None else len(self.curves_.columns))
 
-    def assembled(self, cells: Any, blocks: list[Array]) -> Any:
+    def _assembled(self, cells: Any, blocks: list[Array]) -> Any:
         """Features from the cells and the categories' blocks: the cells themselves if they are the same."""
         features = cells
         if blocks or len(self.flagged_):
@@ -130,8 +130,8 @@ def find_outliers(encoding: Encoding, work: Work) -> None:
     if not work.is_clean:
         work.cells = encoding.fences_.blanked(work.cells)
         if len(encoding.fences_.outside(work.cells)[0]):  # outliers that are measurements
-            work.quantiles = column_quantiles(work.cells, training.weights, bulk_only=False)
-            work.informative_tails = telling_tails(training, encoding.fences_, work.cells)
+            work.quantiles = column_quantiles(work.cells, training.weights, inliers_only=False)
+            work.informative_tails = informative_tails(training, encoding.fences_, work.cells)
 
 
 def choose_missing_indicators(encoding: Encoding, work: Work) -> None:
@@ -176,8 +176,8 @@ def expand_categories(encoding: Encoding, work: Work) -> None:
         encoding.flagged_ = np.zeros(1, np.intp)  # a table always gives a feature
     encoding.codings_, encoding.curves_ = codings, None
     encoding.sources_ = np.r_[np.repeat(np.arange(width), widths), encoding.flagged_]
-    work.features = encoding.assembled(work.cells, blocks)
-    work.typical = encoding.assembled(work.typical, [c.mean(encoding.shares_[c.column]) for c in codings])
+    work.features = encoding._assembled(work.cells, blocks)
+    work.typical = encoding._assembled(work.typical, [c.mean(encoding.shares_[c.column]) for c in codings])
 
 
 def learn_ranges(encoding: Encoding, work: Work) -> None:
@@ -190,7 +190,7 @@ def impute(encoding: Encoding, work: Work) -> None:
     """Fit the imputation model, impute the training rows, and draw the donors for new ones."""
     features = work.features
     rows, counts = work.training.thinned(rows_to_fit(features.shape[1]))
-    encoding.gaps_ = fit_gap_model(features, rows, counts, work.typical[0])
+    encoding.gaps_ = fit_imputation(features, rows, counts, work.typical[0])
     observed = np.ones(features.shape[1])
     if not work.is_clean or encoding.codings_:
         if not encoding.is_sparse_:

@@ -15,8 +15,8 @@ from bayesreduce.core.rows import comparable_table, duplicate_ids, repeats_by_ch
 from bayesreduce.core.splits import HonestKFold, Split
 from bayesreduce.core.target import Classes, Target
 from bayesreduce.core.types import Array
+from bayesreduce.prepare.settings import FAMILY_LEVEL
 
-FAMILY_LEVEL = 0.02  # the chance that any of a table's contrasts is wrongly found to be associated
 MAX_REPEATS = 200_000
 
 

@@ -44,7 +44,7 @@ class Analysis:
 
     @property
     def is_evidence(self) -> bool:
-        """Whether the held-out rows show that the columns tell the class."""
+        """Whether the held-out rows show that the columns are associated with the class."""
         return bool(self.estimate.beats_chance) and not self.design.splits_batches
 
     @property

@@ -24,7 +24,9 @@ def direction(column: pd.Series, labels: Array, highest: Any) -> tuple[Any, str]
     """
     column, is_date = _dates_as_numbers(column), column.dtype.kind == "M"
     if not is_numeric_dtype(column):
-        levels = column.astype(object).map(lambda level: quoted([level])).where(column.notna(), "a gap")
+        levels = (
+            column.astype(object).map(lambda level: quoted([level])).where(column.notna(), "a missing value")
+        )
         return None, _association(levels, labels)
     column = column.astype(float)
     if (ends := _ends(column, labels, highest)) is not None:
@@ -35,7 +37,7 @@ def direction(column: pd.Series, labels: Array, highest: Any) -> tuple[Any, str]
         return highest, f"higher in {high}" if is_pair else f"highest in {high}, lowest in {low}"
     if (ends := _ends((column - column.median()).abs(), labels)) is not None:
         return None, f"more spread in {quoted(ends[:1])}"
-    return None, _association(column.isna().map({True: "a gap"}), labels)
+    return None, _association(column.isna().map({True: "a missing value"}), labels)
 
 
 def _dates_as_numbers(column: pd.Series) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Real columns: identifiers, gaps and categories between a user's table and an estimator."""
+"""Real columns: identifiers, missing values and categories between a user's table and an estimator."""
 
 from bayesreduce.tabular.encoder import TableEncoder, needs_encoding
 from bayesreduce.tabular.labelled import LabelledTable, labelled_table

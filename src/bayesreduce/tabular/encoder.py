@@ -5,12 +5,23 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from bayesreduce.prepare.categories import MAX_LEVELS
 from bayesreduce.prepare.encoder import ColumnEncoder
+from bayesreduce.prepare.settings import MAX_LEVELS
 
 
 def needs_encoding(features: Any) -> bool:
-    """Whether the table has a missing value or a column that is not numeric."""
+    """Whether the table has a missing value or a column that is not numeric.
+
+    Parameters
+    ----------
+    features : array or DataFrame
+        The table.
+
+    Returns
+    -------
+    bool
+        True if an estimator for complete numeric tables would need an encoder before it.
+    """
     frame = pd.DataFrame(features)
     return not all(map(is_numeric_dtype, frame.dtypes)) or bool(frame.isna().any(axis=None))
 
@@ -19,9 +30,10 @@ class TableEncoder(ColumnEncoder):
     """Turn a table with missing values and categories into floats. Put it first in a pipeline.
 
     This is `ColumnEncoder` without transformations or repairs: numbers stay as they are. A missing value is
-    imputed from the other columns, and being blank is a feature where it tells the class. A category becomes
-    an indicator for each level but the commonest or, past 50 levels, profiles of them. Columns are matched by
-    name, whatever their order or letter case. `TableModel` also averages posteriors over what was imputed.
+    imputed from the other columns, and being blank is a feature where it is associated with the class. A
+    category becomes an indicator for each level but the commonest or, past 50 levels, profiles of them.
+    Columns are matched by name, whatever their order or letter case. `TableModel` also
+    averages posteriors over what was imputed.
 
     Examples
     --------

@@ -16,8 +16,8 @@ from bayesreduce.io.tables.table import TableFile
 def group_values(file: TableFile, block: Block, position: int) -> Array:
     """A column that the user has named as groups."""
     values, name = file.text(block, position, unify=True), file.names[position]
-    if (gaps := pd.isna(values)).any():
-        raise ValueError(f"The groups column '{name}' is empty in {rows_named(block.rows[gaps])}.")
+    if (missing := pd.isna(values)).any():
+        raise ValueError(f"The groups column '{name}' is empty in {rows_named(block.rows[missing])}.")
     if len(set(values)) < 2:
         raise ValueError(f"The groups column '{name}' has only one group, so no rows can be held out.")
     return values
@@ -56,10 +56,10 @@ def held_out_together(
 
 
 def _codes(values: Array) -> Array:
-    """The values numbered from 0, with a number of its own for each gap."""
+    """The values numbered from 0, with a number of its own for each missing value."""
     codes = pd.factorize(values)[0]
-    gaps = codes < 0
-    codes[gaps] = codes.max() + 1 + np.arange(gaps.sum())
+    missing = codes < 0
+    codes[missing] = codes.max() + 1 + np.arange(missing.sum())
     return codes
 
 

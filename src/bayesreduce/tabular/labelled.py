@@ -31,28 +31,69 @@ Columns = Column | Iterable[Column]
 
 @dataclass(frozen=True, eq=False)
 class LabelledTable:
-    """A table ready for fitting. ``features`` is indexed by the rows' numbers in the file."""
+    """A table ready for fitting. ``features`` is indexed by the rows' numbers in the file.
+
+    Parameters
+    ----------
+    features : DataFrame
+        The columns to learn from.
+    labels : ndarray
+        Each row's class.
+    groups : ndarray or None
+        Rows with the same entry are held out together.
+    notes : list of str
+        What was done to the file.
+    encoding_notes : list of str
+        Those of the notes that a fitted encoder also gives, in more detail.
+    cautions : list of str
+        Those that the evidence rests on: identifiers that repeat, and possible leaks.
+    target : str
+        The name of the labels' column.
+    columns : list of str
+        All of the file's columns.
+    group_columns : list of str
+        Those that ``groups`` rests on, the batch among them.
+    groups_without_batch : ndarray or None
+        The groups that the other columns give.
+    batch : str or None
+        The name of the batches' column.
+    batches : ndarray or None
+        Each row's batch.
+    identifiers : ndarray or None
+        The column that best names the rows.
+    """
 
     features: pd.DataFrame
     labels: Array
-    groups: Array | None  # rows with the same entry are held out together
+    groups: Array | None
     notes: list[str]
-    encoding_notes: list[str]  # those of the notes that a fitted encoder also gives, in more detail
-    cautions: list[str]  # those that the evidence rests on: identifiers that repeat, and possible leaks
+    encoding_notes: list[str]
+    cautions: list[str]
     target: str
-    columns: list[str]  # all of the file's
-    group_columns: list[str]  # those that ``groups`` rests on, the batch among them
+    columns: list[str]
+    group_columns: list[str]
     groups_without_batch: Array | None
     batch: str | None
     batches: Array | None
-    identifiers: Array | None  # the column that best names the rows
+    identifiers: Array | None
 
     def sample_names(self, rows: Array | slice) -> Array:
-        """The identifiers of some rows, or else their numbers in the file, as in ``row 7``."""
+        """The identifiers of some rows, or else their numbers in the file, as in ``row 7``.
+
+        Parameters
+        ----------
+        rows : ndarray or slice
+            Positions in the table.
+
+        Returns
+        -------
+        ndarray
+            A name for each of those rows.
+        """
         places = self.features.index[rows]
         names = np.full(len(places), None) if self.identifiers is None else self.identifiers[rows].copy()
-        gaps = pd.isna(names)
-        names[gaps] = [f"row {place}" for place in places[gaps].tolist()]
+        missing = pd.isna(names)
+        names[missing] = [f"row {place}" for place in places[missing].tolist()]
         return names
 
     @property
@@ -78,18 +119,35 @@ def labelled_table(
     Columns are given by name, in any letter case, or by position from 1. Rows without a label are left out,
     as are identifiers, constant columns and dates that only follow the order of the rows, unless ``use``
     names them; ``notes`` records all of it. Other dates become timestamps.
-    Gaps and categories stay in ``features``, for the model to handle inside each training fold. The
+    Missing values and categories stay in ``features``, for the model to handle inside each training fold. The
     numeric columns of a large file are kept in a temporary file that is mapped to memory.
 
     Parameters
     ----------
+    path : str or path-like
+        The file to read.
+    target : column
+        The column of labels.
     groups : column, several columns or False
         Rows that share a value of any of them are held out together. By default they are the identifiers
         that repeat; False means none.
+    drop : columns
+        Columns to leave out.
     batch : column
         One more column of groups, whose values are also returned as ``batches``.
     classes : sequence of labels
         Rows with any other label are left out.
+    use : columns
+        Columns to keep, though they would be left out.
+    categorical : columns
+        Columns to read as categories, though they hold numbers.
+    options : ReadOptions, optional
+        How to read the file.
+
+    Returns
+    -------
+    LabelledTable
+        The features, labels and groups, with notes on what was done.
 
     Examples
     --------
@@ -270,10 +328,10 @@ def _order_notes(features: pd.DataFrame, classes: Array) -> list[str]:
 
 
 def _encoding_notes(features: pd.DataFrame) -> list[str]:
-    notes, gaps = [], features.isna().sum()
-    if gaps.any():
+    notes, missing = [], features.isna().sum()
+    if missing.any():
         notes.append(
-            f"There are gaps: {counted(gaps.sum(), 'missing value')} in {quoted(gaps.index[gaps > 0])}."
+            f"Found {counted(missing.sum(), 'missing value')} in {quoted(missing.index[missing > 0])}."
         )
     if len(names := features.select_dtypes("category").columns):
         notes.append(f"Read as categorical: {quoted(names)}.")

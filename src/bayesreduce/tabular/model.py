@@ -27,16 +27,17 @@ def _inner_has(method: str) -> Callable[[Any], bool]:
 
 
 class TableModel(CheckedClassifierMixin, BaseEstimator):
-    """A classifier that takes tables with gaps, categories and extra columns.
+    """A classifier that takes tables with missing values, categories and extra columns.
 
     It acts as a pipeline of `TableEncoder` and ``estimator`` that also passes on ``groups``, ``is_novel``,
     ``loadings`` and the estimator's fitted attributes. Those refer to the columns of `encode`. An estimator
-    that takes text and gaps itself, as `BPF` does, gets the columns as they are. For any other, the
+    that takes text and missing values itself, as `BPF` does, gets the columns as they are. For any other, the
     posteriors of a row are averaged over what its missing values and unknown levels could be.
 
     Parameters
     ----------
     estimator : classifier
+        It is cloned at `fit`.
     preparation : transformer, optional
         Applied first, such as `Spectra`. It must keep the table's columns.
     target, file_columns : str and list of str, optional
@@ -77,7 +78,24 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
 
     @kept_warning_filters
     def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to a table. Weights and groups go by name only, so that neither is taken for the other."""
+        """Fit to a table. Weights and groups go by name only, so that neither is taken for the other.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            The training table.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' frequencies.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same label are held out together.
+
+        Returns
+        -------
+        TableModel
+            The fitted model.
+        """
         check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
         # The encoded table need not keep the index.
         y, sample_weight, groups = (
@@ -129,12 +147,34 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
 
     @kept_warning_filters
     def encode(self, X: Any) -> Any:
-        """The table as the estimator sees it."""
+        """The table as the estimator sees it.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        DataFrame, array or sparse matrix
+            The estimator's input.
+        """
         table = self.corrected(X)
         return self._framed(self.encoder_.transform(table), table) if self._encodes else table
 
     def corrected(self, X: Any) -> Any:
-        """The table after ``preparation``."""
+        """The table after ``preparation``.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        array, DataFrame or sparse matrix
+            The same columns, corrected.
+        """
         check_is_fitted(self, "estimator_")
         if self.preparation_ is None:
             return as_table(X)
@@ -160,23 +200,67 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         )
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row."""
+        """The most probable class of each row.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted labels.
+        """
         return self._classify("predict", X)
 
     @available_if(_inner_has("predict_proba"))
     def predict_proba(self, X: Any) -> Array:
-        """Posteriors, averaged over what a row's missing values and unknown levels could be."""
+        """Posteriors, averaged over what a row's missing values and unknown levels could be.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of ``classes_``.
+        """
         return self._classify("predict_proba", X)
 
     @available_if(_inner_has("predict_log_proba"))
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithms of `predict_proba`."""
+        """The logarithms of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            A column for each of ``classes_``.
+        """
         return self._classify("predict_log_proba", X)
 
     @available_if(_inner_has("is_novel"))
     @kept_warning_filters
     def is_novel(self, X: Any) -> Array:
-        """Whether the estimator finds each row novel, or the row is blank."""
+        """Whether the estimator finds each row novel, or the row is blank.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples,)
+            True for a novel row.
+        """
         table = self.corrected(X)
         if not self._encodes:
             return self.estimator_.is_novel(table)
@@ -186,26 +270,86 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
 
     @available_if(_inner_has("set_output"))
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Set the container of `transform`, which is the estimator's."""
+        """Set the container of `transform`, which is the estimator's.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, optional
+            As in scikit-learn.
+
+        Returns
+        -------
+        TableModel
+            The model itself.
+        """
         for estimator in (self.estimator, vars(self).get("estimator_", self.estimator)):
             estimator.set_output(transform=transform)
         return self
 
     @available_if(_inner_has("transform"))
     def transform(self, X: Any) -> Array:
+        """Project rows on the estimator's axes.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_components)
+            The coordinates.
+        """
         encoded = self.encode(X)
         return self.estimator_.transform(encoded)
 
     @available_if(_inner_has("transform"))
     def fit_transform(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Array:
+        """Fit to a table, and project its rows on the estimator's axes.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            The training table.
+        y : array-like of shape (n_samples,)
+            The labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' frequencies.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same label are held out together.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_components)
+            The coordinates.
+        """
         return self.fit(X, y, sample_weight=sample_weight, groups=groups).transform(X)
 
     @available_if(_inner_has("get_feature_names_out"))
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : sequence of str, optional
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            A name for each axis.
+        """
         return self.estimator_.get_feature_names_out()
 
     @available_if(_inner_has("loadings"))
     def loadings(self) -> pd.DataFrame:
+        """The estimator's loadings.
+
+        Returns
+        -------
+        DataFrame
+            As the estimator gives them, for the columns of `encode`.
+        """
         return self.estimator_.loadings()
 
     def __getattr__(self, name: str) -> Any:

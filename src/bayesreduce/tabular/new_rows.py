@@ -37,7 +37,7 @@ class NewRows:
         self._features = np.flatnonzero(self._is_needed | (not names)).tolist()
         self._names = [names[feature] for feature in self._features] if names else []
         self.file = TableFile(path, options, self._names, whole=False)
-        self._gaps: Counter[str] = Counter()
+        self._n_missing: Counter[str] = Counter()
         self._last_gap: tuple[str, Array] | None = None
         self._unseen: dict[str, list[str]] = {}
         if self._names:
@@ -95,7 +95,7 @@ class NewRows:
             distinct = pd.Series(pd.Categorical(categories.categories))
             if len(unseen := distinct[level_codes(distinct, levels) < 0]):
                 self._unseen.setdefault(name, list(unseen))
-            self._gaps[name] += int(categories.isna().sum()) * (len(levels) > 1)
+            self._n_missing[name] += int(categories.isna().sum()) * (len(levels) > 1)
             return categories
         is_date = self._encoder is not None and self._encoder.types_.is_date[feature]
         if is_date or (self._takes_anything and position in self.file.source.text_columns):
@@ -114,7 +114,7 @@ class NewRows:
         if not np.isfinite(values).all():
             refuse_infinite(name, values, block.rows)
             self._last_gap = name, block.rows[np.isnan(values)]
-            self._gaps[name] += int(np.isnan(values).sum())
+            self._n_missing[name] += int(np.isnan(values).sum())
         return values
 
     @contextmanager
@@ -134,8 +134,10 @@ class NewRows:
     def notes(self) -> list[str]:
         """What was made of the rows read so far."""
         notes = self.file.notes
-        if gaps := +self._gaps:
-            notes.append(f"Filled {counted(gaps.total(), 'missing value')} in {quoted(gaps)} as in training.")
+        if missing := +self._n_missing:
+            notes.append(
+                f"Filled {counted(missing.total(), 'missing value')} in {quoted(missing)} as in training."
+            )
         for name, values in self._unseen.items():
             notes.append(f"In '{name}', the model does not know {quoted(values)}; treated as missing.")
         return notes

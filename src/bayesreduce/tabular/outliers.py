@@ -46,18 +46,18 @@ def flag_rows(
         frame = frame.drop(columns=words)
         if frame.empty:
             raise ValueError("The table has no numeric column.")
-    if (gaps := frame.isna().any(axis=1)).all():
+    if (missing := frame.isna().any(axis=1)).all():
         raise ValueError(
             f"Every row has a missing value. Those are in {quoted(frame.columns[frame.isna().any()])}."
         )
-    if gaps.any():
-        where = rows_named(frame.index[gaps])
-        notes.append(f"No verdict on {counted(gaps.sum(), 'row')} with missing values ({where}).")
+    if missing.any():
+        where = rows_named(frame.index[missing])
+        notes.append(f"No verdict on {counted(missing.sum(), 'row')} with missing values ({where}).")
 
     if formula or target:
-        verdicts, method_notes = _by_regression(frame[~gaps], formula, target, methods, seed)
+        verdicts, method_notes = _by_regression(frame[~missing], formula, target, methods, seed)
     else:
-        verdicts, method_notes = _by_distance(frame[~gaps], methods, seed)
+        verdicts, method_notes = _by_distance(frame[~missing], methods, seed)
     flags = verdicts.convert_dtypes().reindex(frame.index)
     flags.insert(1, "observation", np.arange(1, len(flags) + 1))
     flags.insert(2, "file_row", block.rows)
