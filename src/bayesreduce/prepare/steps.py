@@ -39,7 +39,7 @@ class Encoding:
     support_: Array | None
     fences_: Fences
     flagged_: Array
-    warp_: Any
+    warp_: Curves | None
     medians_: Array
     shares_: list[Any]
     codings_: list[CategoryCoding]
