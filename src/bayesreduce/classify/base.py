@@ -35,15 +35,48 @@ class BayesClassifier(CheckedClassifierMixin, BaseEstimator):
         return self._log_scores(X)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Log posteriors, of shape (n_samples, n_classes)."""
+        """Compute the log of each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The log posteriors, in the order of ``classes_``.
+        """
         return map_rows(lambda block: log_posteriors(self._log_scores(block)), check_new_rows(self, X))
 
     def predict_proba(self, X: Any) -> Array:
-        """Posteriors, of shape (n_samples, n_classes)."""
+        """Compute each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The posteriors, in the order of ``classes_``.
+        """
         rows = check_new_rows(self, X)
         return map_rows(lambda block: softmax(self._decisive_scores(block), axis=1), rows)
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row."""
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The class labels.
+        """
         codes = map_rows(lambda block: self._decisive_scores(block).argmax(axis=1), check_new_rows(self, X))
         return self.classes_[codes]

@@ -27,10 +27,24 @@ def box_m(X: Any, y: Any, *, sample_weight: Any = None, corrected: bool = True) 
 
     Parameters
     ----------
-    X, y, sample_weight
-        A labelled table. Constant and collinear columns do not count as dimensions.
+    X : array-like of shape (n_samples, n_features)
+        The rows. Constant and collinear columns do not count as dimensions.
+    y : array-like of shape (n_samples,)
+        The class labels.
+    sample_weight : array-like of shape (n_samples,), optional
+        Frequencies: a weight of 3 equals three copies of the row.
     corrected : bool
         Whether the statistic is Box's chi-square approximation ``(1 - c) M``, or M itself.
+
+    Returns
+    -------
+    BoxM
+        The ``statistic``, its degrees of freedom ``df``, and the ``pvalue``.
+
+    References
+    ----------
+    Box, G. E. P. (1949). A general distribution theory for a class of likelihood criteria. Biometrika 36,
+    317-346.
 
     Examples
     --------
@@ -83,6 +97,27 @@ def discriminant_function(
 
     ``A`` is the matrix of within-class sums of squares and products. The threshold lies halfway between the
     two mean scores, and unequal ``priors`` move it.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The training rows.
+    y : array-like of shape (n_samples,)
+        The class labels.
+    sample_weight : array-like of shape (n_samples,), optional
+        Frequencies: a weight of 3 equals three copies of the row.
+    priors : "equal", None, sequence or mapping
+        As for `LinearBayes`.
+
+    Returns
+    -------
+    DiscriminantFunction
+        The ``coefficients`` and the ``threshold``, with a ``predict`` method.
+
+    References
+    ----------
+    Fisher, R. A. (1936). The use of multiple measurements in taxonomic problems. Annals of Eugenics 7,
+    179-188.
 
     Examples
     --------

@@ -106,6 +106,11 @@ class LinearBayes(GaussianClassifier, LinearScores):
     priors_ : ndarray of shape (n_classes,)
     shrinkage_ : float
 
+    References
+    ----------
+    Hastie, T., Tibshirani, R. and Friedman, J. (2009). The Elements of Statistical Learning, 2nd edition,
+    section 4.3. Springer.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -115,7 +120,22 @@ class LinearBayes(GaussianClassifier, LinearScores):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Estimate the rule. Weights are frequencies: a weight of 3 equals three copies of the row."""
+        """Estimate the class means and the pooled covariance.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         data = check_training(self, X, y, sample_weight)
         with one_blas_thread:
             sphering = self._sphere(data, per_class=False)
@@ -131,12 +151,16 @@ class QuadraticBayes(GaussianClassifier):
 
     Parameters
     ----------
-    priors, scatter, random_state
+    priors : "equal", sequence or mapping, optional
         As for `LinearBayes`.
     shrinkage : "auto" or float in [0, 1]
         How far each class's covariance moves toward the pooled one, and that toward its diagonal. ``"auto"``
         is the textbook rule, unless a class is flat or has fewer than two degrees of freedom for each
         dimension. 0 refuses a class whose covariance is singular.
+    scatter : str or estimator, optional
+        As for `LinearBayes`.
+    random_state : int, optional
+        Seeds ``scatter``; nothing else is random.
 
     Attributes
     ----------
@@ -144,6 +168,11 @@ class QuadraticBayes(GaussianClassifier):
         How far each class's covariance moved toward the pooled one.
     means_, priors_, shrinkage_
         As for `LinearBayes`.
+
+    References
+    ----------
+    Friedman, J. H. (1989). Regularized discriminant analysis. Journal of the American Statistical
+    Association 84, 165-175.
 
     Examples
     --------
@@ -154,7 +183,22 @@ class QuadraticBayes(GaussianClassifier):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Estimate the rule. Weights are frequencies: a weight of 3 equals three copies of the row."""
+        """Estimate each class's mean and covariance.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         data = check_training(self, X, y, sample_weight)
         with one_blas_thread:
             sphering = self._sphere(data, per_class=True)
@@ -192,6 +236,16 @@ class QuadraticBayes(GaussianClassifier):
         """Squared distances to each class centre, within the span of the training rows.
 
         Posteriors only compare the classes; these show a row that is far from all of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The squared distances, in the order of ``classes_``.
         """
         return map_rows(self._distances, check_new_rows(self, X))
 

@@ -56,6 +56,12 @@ class KernelBayes(BayesClassifier):
     kernel_weights_ : dict
         With ``"auto"``, the weight of each pooled estimate.
 
+    References
+    ----------
+    Silverman, B. W. (1986). Density Estimation for Statistics and Data Analysis. Chapman and Hall.
+
+    Wolpert, D. H. (1992). Stacked generalization. Neural Networks 5, 241-259.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -77,7 +83,24 @@ class KernelBayes(BayesClassifier):
         self.bounds = bounds
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows of one of the ``groups`` are held out together, wherever held-out rows are needed."""
+        """Estimate the class densities.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+        groups : array-like of shape (n_samples,), optional
+            Rows that share a label are held out together in cross-validation.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_bandwidth(self.bandwidth, ("auto", "plugin"))
         data = check_training(self, X, y, sample_weight, groups)
         if groups is not None:
@@ -105,7 +128,20 @@ class KernelBayes(BayesClassifier):
         return self
 
     def fit_rule(self, data: Labelled, classes: Array) -> Self:
-        """For a search, with a plug-in or given bandwidth: only what posteriors need, from checked rows."""
+        """Fit only what the posteriors need, with a plug-in or given bandwidth, for use within a search.
+
+        Parameters
+        ----------
+        data : Labelled
+            Rows that have been validated.
+        classes : ndarray of shape (n_classes,)
+            The label of each class code.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_bandwidth(self.bandwidth, ("plugin",))
         self.classes_, self.n_features_in_, self.column_names_ = classes, data.X.shape[1], None
         self.priors_ = check_priors(self.priors, classes, data.counts)
@@ -119,21 +155,63 @@ class KernelBayes(BayesClassifier):
         return self.bandwidth == "auto" and self.bounds is None
 
     def fold_evidence(self, train: Sample, test_X: Array, thorough: bool = False) -> Array:
-        """What estimates from ``train`` say of the test rows, (experts, K, n): the quick ones, or all."""
+        """Fit the base learners to a fold's training rows, and score its test rows.
+
+        Parameters
+        ----------
+        train : Sample
+            The fold's training rows.
+        test_X : ndarray of shape (n_test, n_features)
+            The fold's test rows.
+        thorough : bool
+            Whether to fit every base learner, or only the quick ones.
+
+        Returns
+        -------
+        ndarray of shape (n_learners, n_classes, n_test)
+            The margin by which each class's log score trails the best.
+        """
         return held_out_gaps(train, test_X, EXPERTS if thorough else QUICK_EXPERTS)
 
     def pooled_posteriors(self, evidence: Array, codes: Array, weights: Array) -> Array:
-        """Posteriors (K, n) from the folds' `fold_evidence`, joined along the last axis."""
+        """Stack the base learners, with weights that are learnt once across all folds.
+
+        Parameters
+        ----------
+        evidence : ndarray of shape (n_learners, n_classes, n_samples)
+            The folds' `fold_evidence`, joined along the last axis.
+        codes, weights : ndarray of shape (n_samples,)
+            The class code and the weight of each held-out row.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, n_samples)
+            The stacked posteriors of those rows.
+        """
         names = EXPERTS if len(evidence) == len(EXPERTS) else QUICK_EXPERTS
         return np.exp(pooling_of(names, evidence, codes, weights).log_posteriors)
 
     def fit_on_axes(
         self, sample: Sample, splits: Sequence[SampleSplit], classes: Array, blocks: Blocks | None = None
     ) -> Self:
-        """Fit on coordinates whose scales were learnt, and so must stay.
+        """Fit on coordinates whose scales were learnt, and so must not be standardised.
 
-        ``splits`` are training and test rows under maps that did not see the latter. If the table is longer
-        than the sample, ``blocks(summarise)`` yields ``summarise(Z, codes, weights)`` for each block of it.
+        Parameters
+        ----------
+        sample : Sample
+            The training rows' coordinates.
+        splits : sequence of (Sample, Sample)
+            Training and test rows under maps that did not see the latter.
+        classes : ndarray of shape (n_classes,)
+            The label of each class code.
+        blocks : callable, optional
+            If the table is longer than the sample, ``blocks(summarise)`` yields ``summarise(Z, codes,
+            weights)`` for each block of it.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         self.classes_, self.n_features_in_, self.column_names_ = classes, sample.X.shape[1], None
         self.priors_ = check_priors(self.priors, classes, sample.counts)
@@ -183,7 +261,18 @@ class KernelBayes(BayesClassifier):
         return self._log_scores(X, only_leading=True)
 
     def is_novel(self, X: Any) -> Array:
-        """Whether each row is unlike any class: far from every training row, or from every class."""
+        """Flag the rows that are far from every training row, or from every class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            True for a novel row.
+        """
 
         def flags(block: Array) -> Array:
             block, whole = to_line(block, self.support_), self.off_axes_distance_

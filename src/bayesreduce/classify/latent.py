@@ -72,7 +72,24 @@ class LatentClassifier(LinearScores, LatentReducer):
         return linear_rule(spectrum, axes)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Find the components and the rule. Rows that share a label in ``groups`` are held out together."""
+        """Find the components, and the linear rule on their scores.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+        groups : array-like of shape (n_samples,), optional
+            Rows that share a label are held out together in cross-validation.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         data = check_training(self, X, y, sample_weight, groups)
         self.priors_ = check_priors(self.priors, self.classes_, data.counts)
         with one_blas_thread:
@@ -97,10 +114,10 @@ class PCALDA(LatentClassifier):
         ``"auto"`` chooses, among at most 100, by the cross-validated Brier score.
     scale : bool
         Divide each column by its standard deviation. Without that the result depends on the units.
-    priors
+    priors : "equal", sequence or mapping, optional
         As for `LinearBayes`.
-    n_folds, random_state
-        Of the cross-validation.
+    n_folds, random_state : int
+        The number of folds of the cross-validation, and their seed.
 
     Attributes
     ----------
@@ -129,11 +146,22 @@ class PLSDA(LatentClassifier):
 
     Parameters
     ----------
+    n_components : "auto" or int
+        As for `PCALDA`, whose attributes it also has.
     rule : "bayes" or "argmax"
         The linear Bayes rule on the scores, or the class with the largest fitted indicator. With three or
         more classes the second can mask one that lies between others.
-    n_components, scale, priors, n_folds, random_state
-        As for `PCALDA`, whose attributes it also has.
+    scale : bool
+        Divide each column by its standard deviation.
+    priors : "equal", sequence or mapping, optional
+        As for `LinearBayes`.
+    n_folds, random_state : int
+        The number of folds of the cross-validation, and their seed.
+
+    References
+    ----------
+    Barker, M. and Rayens, W. (2003). Partial least squares for discrimination. Journal of Chemometrics 17,
+    166-173.
 
     Examples
     --------

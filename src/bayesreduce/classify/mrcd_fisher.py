@@ -55,6 +55,11 @@ class MRCDFisher(LinearScores, SupervisedReducer):
     estimators_ : list
         Each class's `MRCD`, fitted to the columns that vary in it; None for fewer than four rows.
 
+    References
+    ----------
+    Boudt, K., Rousseeuw, P. J., Vanduffel, S. and Verdonck, T. (2020). The minimum regularized covariance
+    determinant estimator. Statistics and Computing 30, 113-128.
+
     Examples
     --------
     >>> rng = np.random.default_rng(0)
@@ -81,7 +86,22 @@ class MRCDFisher(LinearScores, SupervisedReducer):
         self.priors = priors
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Estimate each class, the projection and the rule."""
+        """Estimate each class, the projection and the rule.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            The class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_choice(self.rule, "rule", ("auto", "distance", "linear"))
         data = repeat_rows(check_training(self, X, y, sample_weight))
         self.priors_ = check_priors(self.priors, self.classes_, data.counts)
@@ -140,7 +160,18 @@ class MRCDFisher(LinearScores, SupervisedReducer):
         return np.fmin(distances, 1e300)
 
     def mahalanobis(self, X: Any) -> Array:
-        """Squared robust distances to each class centre, of shape (n_samples, n_classes)."""
+        """Squared robust distances to each class centre, of shape (n_samples, n_classes).
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The squared distances, in the order of ``classes_``.
+        """
         return map_rows(self._distances, check_new_rows(self, X))
 
     def _log_scores(self, X: Array) -> Array:

@@ -106,9 +106,19 @@ def plugin_bandwidth(X: Any, sample_weight: Any = None) -> float:
 
     Parameters
     ----------
-    X : array of shape (n_samples,) or (n_samples, n_features)
-    sample_weight : array of shape (n_samples,), optional
-        Frequencies.
+    X : array-like of shape (n_samples,) or (n_samples, n_features)
+        The rows.
+    sample_weight : array-like of shape (n_samples,), optional
+        Frequencies: a weight of 3 equals three copies of the row.
+
+    Returns
+    -------
+    float
+        The kernel's standard deviation.
+
+    References
+    ----------
+    Wand, M. P. and Jones, M. C. (1995). Kernel Smoothing. Chapman and Hall.
 
     Examples
     --------

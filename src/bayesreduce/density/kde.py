@@ -37,6 +37,10 @@ class KernelDensity(DensityMixin, BaseEstimator):
     ----------
     bandwidth_ : float
 
+    References
+    ----------
+    Silverman, B. W. (1986). Density Estimation for Statistics and Data Analysis. Chapman and Hall.
+
     Examples
     --------
     >>> KernelDensity(bandwidth=1).fit([[0.0]]).score_samples([[50.0]]).round(3).tolist()
@@ -48,6 +52,22 @@ class KernelDensity(DensityMixin, BaseEstimator):
         self.bounds = bounds
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Choose the bandwidth and store the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: a weight of 3 equals three copies of the row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_bandwidth(self.bandwidth, tuple(BANDWIDTH_RULES))
         check_same_index(X, sample_weight=sample_weight)
         X = check_fit_input(self, X)
@@ -69,11 +89,35 @@ class KernelDensity(DensityMixin, BaseEstimator):
         return self
 
     def score_samples(self, X: Any) -> Array:
-        """The log-density at each row; minus infinity outside the bounds."""
+        """Compute the log-density at each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The log-densities; minus infinity outside the bounds.
+        """
         return map_rows(self._log_density, check_new_rows(self, X))
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The total log-likelihood of the rows."""
+        """Compute the total log-likelihood of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with the columns that the estimator was fitted on.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        float
+            The sum of the log-densities.
+        """
         return float(self.score_samples(X).sum())
 
     def _log_density(self, X: Array) -> Array:
