@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from bayesreduce.classify.base import BayesClassifier, log_priors
+from bayesreduce.classify.base_learners import LEARNERS, QUICK_LEARNERS, held_out_margins, stacking_of
 from bayesreduce.classify.class_kernels import ClassKernels
-from bayesreduce.classify.every_row import Blocks
-from bayesreduce.classify.experts import EXPERTS, QUICK_EXPERTS, held_out_gaps, pooling_of
-from bayesreduce.classify.kernel_pool import KernelPool, fit_pool
-from bayesreduce.classify.novelty import MAX_PROBES, NeighbourDistance, OffAxesDistance
-from bayesreduce.core.blocks import map_rows, project, row_blocks
+from bayesreduce.classify.long_table import Blocks
+from bayesreduce.classify.novelty import NeighbourDistance, OffAxesDistance
+from bayesreduce.classify.settings import HELD_OUT_ROWS
+from bayesreduce.classify.stacked_model import StackedModel, fit_stacked_model
+from bayesreduce.core.blocks import TASKS_AT_ONCE, map_rows, project, row_blocks
 from bayesreduce.core.moments import class_moments
 from bayesreduce.core.sample import Sample, SampleSplit, draw_sample
 from bayesreduce.core.splits import check_groups
@@ -30,7 +31,6 @@ from bayesreduce.density.bandwidth import class_bandwidths, neighbour_bandwidth
 from bayesreduce.density.support import fit_support, to_line
 
 SAMPLE_ROWS = 20_000
-BLOCKS_AT_ONCE = 8
 
 
 class KernelBayes(BayesClassifier):
@@ -40,11 +40,11 @@ class KernelBayes(BayesClassifier):
     ----------
     bandwidth : "auto", "plugin" or float
         ``"plugin"`` is the BPF paper's rule: sphere by the pooled covariance, then give each class its
-        plug-in bandwidth. ``"auto"`` pools kernel estimates of three widths, kernel ridge regression, and
+        plug-in bandwidth. ``"auto"`` stacks kernel estimates of two widths, kernel ridge regression, and
         normal models and mixtures, by weights learnt on held-out rows; it learns from every row, and its size
         is bounded. A number is the standard deviation of an isotropic kernel in the units of X.
     priors : "equal", array or dict by label, optional
-        By default the class shares.
+        By default the class proportions.
     bounds : (low, high), or one such pair for each feature, optional
         As for `KernelDensity`. Values outside are refused.
 
@@ -52,9 +52,9 @@ class KernelBayes(BayesClassifier):
     ----------
     bandwidth_ : array of shape (n_classes,)
         The number given; the plug-in values, in units of the pooled covariance; or with ``"auto"`` the width
-        of which the pooled kernels' are multiples.
+        of which the stacked kernels' are multiples.
     kernel_weights_ : dict
-        With ``"auto"``, the weight of each pooled estimate.
+        With ``"auto"``, the weight of each base learner.
 
     References
     ----------
@@ -74,7 +74,7 @@ class KernelBayes(BayesClassifier):
     """
 
     map_: Array | None
-    estimate_: KernelPool | ClassKernels
+    estimate_: StackedModel | ClassKernels
     off_axes_distance_: OffAxesDistance | None
 
     def __init__(self, bandwidth: float | str = "auto", *, priors: Any = None, bounds: Any = None) -> None:
@@ -110,7 +110,7 @@ class KernelBayes(BayesClassifier):
         self.support_ = fit_support(self.bounds, data.X)
         data = data.with_X(to_line(data.X, self.support_))
         with one_blas_thread, serial_if_small(len(data.X)):
-            size = SAMPLE_ROWS if self.bandwidth == "auto" else MAX_PROBES
+            size = SAMPLE_ROWS if self.bandwidth == "auto" else HELD_OUT_ROWS
             sample = draw_sample(data, size, np.random.default_rng(0), groups)
             self.mean_, spread = column_moments(sample.X, sample.weights)
             if not spread.any():
@@ -122,7 +122,7 @@ class KernelBayes(BayesClassifier):
             if self.bandwidth == "auto":
                 self.map_ = _within_class_units(sample)
                 blocks = partial(self._summaries, data) if len(data.X) > size else None
-                self._fit_pool(sample.with_X(self._coordinates(sample.X)), (), blocks)
+                self._fit_stack(sample.with_X(self._coordinates(sample.X)), (), blocks)
             else:
                 self._fit_kernels(data)
         return self
@@ -151,7 +151,7 @@ class KernelBayes(BayesClassifier):
 
     @property
     def pools(self) -> bool:
-        """Whether this is the pooled classifier, which has the three methods below for a search for axes."""
+        """Whether this is the stacked classifier, which has the three methods below for a search for axes."""
         return self.bandwidth == "auto" and self.bounds is None
 
     def fold_evidence(self, train: Sample, test_X: Array, thorough: bool = False) -> Array:
@@ -171,7 +171,7 @@ class KernelBayes(BayesClassifier):
         ndarray of shape (n_learners, n_classes, n_test)
             The margin by which each class's log score trails the best.
         """
-        return held_out_gaps(train, test_X, EXPERTS if thorough else QUICK_EXPERTS)
+        return held_out_margins(train, test_X, LEARNERS if thorough else QUICK_LEARNERS)
 
     def pooled_posteriors(self, evidence: Array, codes: Array, weights: Array) -> Array:
         """Stack the base learners, with weights that are learnt once across all folds.
@@ -188,8 +188,8 @@ class KernelBayes(BayesClassifier):
         ndarray of shape (n_classes, n_samples)
             The stacked posteriors of those rows.
         """
-        names = EXPERTS if len(evidence) == len(EXPERTS) else QUICK_EXPERTS
-        return np.exp(pooling_of(names, evidence, codes, weights).log_posteriors)
+        names = LEARNERS if len(evidence) == len(LEARNERS) else QUICK_LEARNERS
+        return np.exp(stacking_of(names, evidence, codes, weights).log_posteriors)
 
     def fit_on_axes(
         self, sample: Sample, splits: Sequence[SampleSplit], classes: Array, blocks: Blocks | None = None
@@ -218,7 +218,7 @@ class KernelBayes(BayesClassifier):
         self.support_ = self.map_ = self.off_axes_distance_ = None
         with one_blas_thread, serial_if_small(len(sample.X)):
             self.neighbour_distance_ = NeighbourDistance.fit(sample, splits)
-            self._fit_pool(sample, splits, blocks)
+            self._fit_stack(sample, splits, blocks)
         return self
 
     def _summaries(self, data: Labelled, summarise: Callable[[Array, Array, Array], Any]) -> Iterator[Any]:
@@ -226,14 +226,16 @@ class KernelBayes(BayesClassifier):
             return summarise(self._coordinates(data.X[rows]), data.codes[rows], data.weights[rows])
 
         blocks = row_blocks(len(data.X), data.X.shape[1] // 16 + 4)
-        for start in range(0, len(blocks), BLOCKS_AT_ONCE):
-            yield from thread_map(of_block, blocks[start : start + BLOCKS_AT_ONCE])
+        for start in range(0, len(blocks), TASKS_AT_ONCE):
+            yield from thread_map(of_block, blocks[start : start + TASKS_AT_ONCE])
 
-    def _fit_pool(self, sample: Sample, splits: Sequence[SampleSplit], blocks: Blocks | None) -> None:
-        self.estimate_ = pool = fit_pool(sample, splits, blocks)
-        self.bandwidth_ = np.full(sample.n_classes, neighbour_bandwidth(sample.X - pool.experts.frame.origin))
-        weights = dict(zip(pool.experts.names, pool.weights.tolist(), strict=True))
-        self.kernel_weights_ = dict.fromkeys(EXPERTS, 0.0) | weights
+    def _fit_stack(self, sample: Sample, splits: Sequence[SampleSplit], blocks: Blocks | None) -> None:
+        self.estimate_ = stack = fit_stacked_model(sample, splits, blocks)
+        self.bandwidth_ = np.full(
+            sample.n_classes, neighbour_bandwidth(sample.X - stack.learners.scaling.origin)
+        )
+        weights = dict(zip(stack.learners.names, stack.weights.tolist(), strict=True))
+        self.kernel_weights_ = dict.fromkeys(LEARNERS, 0.0) | weights
         self.offsets_ = log_priors(self.priors_) - np.log(sample.counts / sample.counts.sum())
 
     def _fit_kernels(self, data: Labelled) -> None:
@@ -252,7 +254,7 @@ class KernelBayes(BayesClassifier):
 
     def _log_scores(self, X: Array, only_leading: bool = False) -> Array:
         Z, estimate = self._coordinates(to_line(X, self.support_)), self.estimate_
-        if isinstance(estimate, KernelPool):
+        if isinstance(estimate, StackedModel):
             return estimate.scores(Z).T + self.offsets_
         only_leading &= bool(np.ptp(self.offsets_ + estimate.log_heights) < 3)
         return estimate.scores(Z, only_leading)[0].T + self.offsets_

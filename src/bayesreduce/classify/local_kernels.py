@@ -1,7 +1,7 @@
-"""The experts that rest on training rows: kernel density estimates, and kernel ridge regression.
+"""The base learners that rest on training rows: kernel density estimates, and kernel ridge regression.
 
-A long table is cut into overlapping cells, each with a regression of its own. The time to fit is then linear
-in the rows, and the time to predict hardly grows with them. A short table is one cell.
+A long table is cut into overlapping Voronoi cells, each with a regression of its own. The time to fit
+is then linear in the rows, and the time to predict hardly grows with them. A short table is one cell.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from bayesreduce.classify.settings import FIT_OFFSET, RIDGE_TIMES_AXES
 from bayesreduce.core.state import State
 from bayesreduce.core.threads import thread_map
 from bayesreduce.core.types import Array
@@ -18,12 +19,11 @@ from bayesreduce.density.cell_loops import cell_sums, spread_masses
 from bayesreduce.density.cells import PackedCells, by_cell, one_cell, overlapping_cells
 from bayesreduce.density.kernel_ridge import ridge_coefficients
 
-ONE_CELL_ROWS, ONE_CELL_ROWS_WITHOUT_RIDGE = 1200, 5000
-CELL_ROWS_AN_AXIS, MOST_CELL_ROWS = 32, {False: 400, True: 700}
+ONE_CELL_ROWS = 1200  # up to here one regression is quick, and its posteriors have no steps at cells' walls
+CELL_ROWS_AN_AXIS, MOST_CELL_ROWS = 32, 400
 MARGIN_IN_CELLS, FEWEST_CELLS = 2, 5  # fewer cells, with their margins, would cost more than a single one
 MOST_WORK = 3e10  # rows times a cell's rows squared, in proportion to which the regressions take time
-RIDGE_TIMES_AXES, LEAST_RIDGE = 0.5, 1e-3
-LOWEST_FIT, FIT_OFFSET = -0.1, 0.2
+LEAST_RIDGE = 1e-3  # keeps the equations of heavily weighted rows solvable in single precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,21 +50,21 @@ class LocalKernels(State):
     ----------
     rows, masses
         As in `Prototypes`.
-    centres, shares, members, edges
-        Each cell's centre and class shares. Its rows are ``members[edges[c]:edges[c + 1]]``, none if it holds
-        one class.
+    centres, proportions, members, edges
+        Each cell's centre and class proportions. Its rows are ``members[edges[c]:edges[c + 1]]``,
+        none if it holds one class.
     bandwidths
         Of the Gaussian kernels, each of which scores by the log of its sums of masses.
     lengths, coefficients
-        Empty without regression. That fits ``share + sum(coefficient * exp(-distance / length))`` to the
+        Empty without regression. That fits ``proportion + sum(coefficient * exp(-distance / length))`` to the
         classes' indicators, and scores by ``log(max(fit, lowest_fit) + fit_offset)``. Coefficients run cell
-        after cell, and within one through the classes that have a share in it.
+        after cell, and within one through the classes that occur in it.
     """
 
     rows: Array
     masses: csr_array
     centres: Array
-    shares: Array
+    proportions: Array
     members: Array
     edges: Array
     bandwidths: Array
@@ -75,7 +75,7 @@ class LocalKernels(State):
 
     @cached_property
     def _packed(self) -> PackedCells:
-        present, members = self.shares > 0, np.split(self.members, self.edges[1:-1])
+        present, members = self.proportions > 0, np.split(self.members, self.edges[1:-1])
         n_present, slots, d = present.sum(axis=1), np.cumsum(present, axis=1) - 1, self.rows.shape[1]
         packed, start = PackedCells.of(self.rows, members, n_present * (2 if len(self.lengths) else 1)), 0
         for index in np.flatnonzero(np.diff(self.edges)).tolist():
@@ -89,8 +89,8 @@ class LocalKernels(State):
     @cached_property
     def _classes(self) -> tuple[Array, Array]:
         """The classes of each cell in turn, and where each cell's start."""
-        cells, classes = np.nonzero(self.shares)
-        return classes.copy(), np.searchsorted(cells, np.arange(len(self.shares) + 1))
+        cells, classes = np.nonzero(self.proportions)
+        return classes.copy(), np.searchsorted(cells, np.arange(len(self.proportions) + 1))
 
     @cached_property
     def _centres(self) -> PackedCells:
@@ -100,11 +100,11 @@ class LocalKernels(State):
         """Of shape (kernels, K, n), with the regression last."""
         Z, packed, n_widths = np.ascontiguousarray(Z, np.float32), self._packed, len(self.bandwidths)
         cells = self._centres.nearest(Z)[0] if len(self.centres) > 1 else np.zeros(len(Z), np.intp)
-        sums = np.zeros((n_widths + bool(len(self.lengths)), self.shares.shape[1], len(Z)), np.float32)
+        sums = np.zeros((n_widths + bool(len(self.lengths)), self.proportions.shape[1], len(Z)), np.float32)
         kernels = *self._classes, self.bandwidths**-2, self.lengths
         cell_sums(Z, by_cell(cells), cells, packed.table, packed.shapes, *kernels, packed.scratch(), sums)
         if len(self.lengths):
-            sums[-1] = np.maximum(sums[-1] + self.shares[cells].T, self.lowest_fit) + self.fit_offset
+            sums[-1] = np.maximum(sums[-1] + self.proportions[cells].T, self.lowest_fit) + self.fit_offset
         return np.log(np.maximum(sums, 1e-35, out=sums), out=sums)
 
 
@@ -115,19 +115,19 @@ def _spread(masses: csr_array, members: Array, slots: Array, out: Array) -> None
 
 def _effective_dimension(rows: Array) -> float:
     """How many axes of equal spread the rows resemble."""
-    few = rows[:: max(1, len(rows) // 500)]
-    few = (few - few.mean(axis=0)).astype(np.float64)
-    products = few.T @ few if few.shape[1] < len(few) else few @ few.T
+    subsample = rows[:: max(1, len(rows) // 500)]
+    subsample = (subsample - subsample.mean(axis=0)).astype(np.float64)
+    products = subsample.T @ subsample if subsample.shape[1] < len(subsample) else subsample @ subsample.T
     variances = np.maximum(np.linalg.eigvalsh(products), 0)
     return float(max(np.sqrt(variances).sum() ** 2 / (variances.sum() + 1e-300), 1))
 
 
-def fit_local_kernels(points: Prototypes, bandwidths: Array, regress: bool, final: bool) -> LocalKernels:
-    """A fit that is not ``final``, and so only weighs the experts, makes do with smaller cells."""
+def fit_local_kernels(points: Prototypes, bandwidths: Array, regress: bool) -> LocalKernels:
+    """Kernel density estimates of the given ``bandwidths``, and with ``regress`` kernel ridge regression."""
     rows, (n, n_classes) = points.rows, points.masses.shape
     dimension = _effective_dimension(rows) if regress else rows.shape[1]
-    cell_rows = int(min(CELL_ROWS_AN_AXIS * max(dimension, 2), np.sqrt(MOST_WORK / n), MOST_CELL_ROWS[final]))
-    if n <= max(ONE_CELL_ROWS if regress else ONE_CELL_ROWS_WITHOUT_RIDGE, FEWEST_CELLS * cell_rows):
+    cell_rows = int(min(CELL_ROWS_AN_AXIS * max(dimension, 2), np.sqrt(MOST_WORK / n), MOST_CELL_ROWS))
+    if n <= max(ONE_CELL_ROWS, FEWEST_CELLS * cell_rows):
         centres, members = rows[:1] * 0, [np.arange(n)]
     else:
         centres, members = overlapping_cells(rows, cell_rows, MARGIN_IN_CELLS * cell_rows)
@@ -136,16 +136,16 @@ def fit_local_kernels(points: Prototypes, bandwidths: Array, regress: bool, fina
         masses = np.zeros((n_classes, len(own)), np.float32)
         _spread(points.masses, own, np.arange(n_classes), masses)
         counts, weights = masses.sum(axis=1), masses.sum(axis=0)
-        shares, present = counts / counts.sum(), counts > 0
+        proportions, present = counts / counts.sum(), counts > 0
         if (mixed := np.count_nonzero(present) > 1) and regress:
-            inside, targets = rows[own], masses[present] / weights - shares[present, None]
+            inside, targets = rows[own], masses[present] / weights - proportions[present, None]
             centred = inside - inside.sum(axis=0) / len(own)
             length = float(np.sqrt(2 * np.vdot(centred, centred) / len(own))) + 1e-6
             ridges = RIDGE_TIMES_AXES / dimension / weights + LEAST_RIDGE
-            return shares, own, length, ridge_coefficients(inside, targets, length, ridges).ravel()
-        return shares, own if mixed else own[:0], 1.0, masses[0, :0]
+            return proportions, own, length, ridge_coefficients(inside, targets, length, ridges).ravel()
+        return proportions, own if mixed else own[:0], 1.0, masses[0, :0]
 
-    shares, cells, lengths, coefficients = zip(*thread_map(fit_cell, members), strict=True)
+    proportions, cells, lengths, coefficients = zip(*thread_map(fit_cell, members), strict=True)
     flat, masses = np.concatenate(cells), points.masses
     if len(cells) > 1:
         kept = np.bincount(flat, minlength=n) > 0
@@ -154,12 +154,12 @@ def fit_local_kernels(points: Prototypes, bandwidths: Array, regress: bool, fina
         rows=rows,
         masses=masses,
         centres=centres,
-        shares=np.array(shares),
+        proportions=np.array(proportions),
         members=flat.astype(np.int32),
         edges=np.cumsum([0, *map(len, cells)]),
         bandwidths=bandwidths,
         lengths=np.array(lengths if regress else []),
         coefficients=np.concatenate(coefficients),
-        lowest_fit=LOWEST_FIT,
+        lowest_fit=0.0,
         fit_offset=FIT_OFFSET,
     )

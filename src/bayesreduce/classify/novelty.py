@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bayesreduce.classify.settings import CLASS_QUANTILE, HELD_OUT_ROWS, LIMIT_FACTOR, SHARED_QUANTILE
 from bayesreduce.core.sample import Sample
 from bayesreduce.core.splits import stratified_folds, stratified_subsample
 from bayesreduce.core.state import State
@@ -19,16 +20,15 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.whitening import column_moments
 from bayesreduce.density.exact import nearest_and_sums, pack_centres
 
-MAX_CENTRES, MAX_PROBES = 1000, 2000
+MAX_CENTRES = 1000
 MOST_EXACT_COLUMNS, N_DIRECTIONS = 128, 12
 N_FOLDS = 3
-SHARED_QUANTILE, CLASS_QUANTILE, MARGIN = 0.995, 0.98, 1.2
 UNMEASURED = 1e20  # a squared distance beyond this had no row to be measured to
 
 
-def _margin(n_rows: int) -> float:
+def _limit_factor(n_rows: int) -> float:
     """By which a quantile of squared distances is multiplied. Small samples do not reach the quantile."""
-    return MARGIN + min(12 / n_rows, 1.0)
+    return LIMIT_FACTOR + min(12 / n_rows, 1.0)
 
 
 def _class_limits(squares: Array, codes: Array) -> Array:
@@ -38,12 +38,12 @@ def _class_limits(squares: Array, codes: Array) -> Array:
     """
     own, nearest = squares[codes, np.arange(len(codes))], squares.min(axis=0)
     measured = nearest[nearest < UNMEASURED]
-    shared = np.quantile(measured, SHARED_QUANTILE) * _margin(len(measured)) if len(measured) else 0.0
+    shared = np.quantile(measured, SHARED_QUANTILE) * _limit_factor(len(measured)) if len(measured) else 0.0
     limits = np.full(len(squares), max(shared, 1e-6))
     for code in np.unique(codes[own < UNMEASURED]):
         rows = (codes == code) & (own < UNMEASURED)
-        margin = _margin(n := int(rows.sum()))
-        needed = np.sort(np.where(margin * nearest[rows] > shared, margin * own[rows], 0))
+        factor = _limit_factor(n := int(rows.sum()))
+        needed = np.sort(np.where(factor * nearest[rows] > shared, factor * own[rows], 0))
         limits[code] = max(limits[code], needed[int(CLASS_QUANTILE * n)])
     return limits
 
@@ -62,11 +62,11 @@ class NeighbourDistance(State):
     def fit(cls, sample: Sample, splits: Sequence[tuple[Sample, Sample]] = ()) -> "NeighbourDistance":
         """Where the coordinates were learnt from these rows, ``splits`` are folds under their own maps."""
         distance, groups = cls._unlimited(sample)
-        probes = sample.thinned(MAX_PROBES, np.random.default_rng(1))
+        probes = sample.thinned(HELD_OUT_ROWS, np.random.default_rng(1))
         squares = distance._squares(probes.X, distance._pack(groups), probes.groups)
         limits = _class_limits(squares, probes.codes)
         if splits:
-            tests = [test.thinned(MAX_PROBES // 2, np.random.default_rng(1)) for _, test in splits]
+            tests = [test.thinned(HELD_OUT_ROWS // 2, np.random.default_rng(1)) for _, test in splits]
             models = [cls._unlimited(train)[0] for train, _ in splits]
             squares = np.hstack([a._squares(b.X, a._packed) for a, b in zip(models, tests, strict=True)])
             limits = np.maximum(
@@ -122,7 +122,7 @@ class OffAxesDistance(State):
     def fit(cls, X: Any, codes: Array, n_classes: int, groups: Array | None = None) -> "OffAxesDistance":
         """From a dense or sparse table of any length. Rows that share a number in ``groups`` are related."""
         rng = np.random.default_rng(0)
-        rows = stratified_subsample(codes, max(MAX_PROBES, 20 * n_classes), rng)
+        rows = stratified_subsample(codes, max(HELD_OUT_ROWS, 20 * n_classes), rng)
         X, codes = X[rows].astype(np.float64, copy=False), codes[rows]
         X = sparse.csr_array(X) if sparse.issparse(X) else X
         distance = cls._unlimited(X, codes, n_classes, 1.0)

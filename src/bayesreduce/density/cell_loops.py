@@ -14,7 +14,7 @@ from bayesreduce.core.jit import REORDER_SUMS, compiled
 from bayesreduce.core.types import Array
 from bayesreduce.density.lanes import (
     WIDTH,
-    half_to_the,
+    exp2_negative,
     least,
     lesser,
     load,
@@ -66,7 +66,7 @@ def _laplace(squares: Array, start: int, stop: int, length: float, out: Array) -
     rate = repeat(1 / (length * math.log(2)), out)
     for r in range(ROWS):
         for j in range(start, stop, WIDTH):
-            store(out, r, j, half_to_the(root(load(squares, r, j)) * rate))
+            store(out, r, j, exp2_negative(root(load(squares, r, j)) * rate))
 
 
 @compiled()
@@ -156,7 +156,7 @@ def cell_sums(
             rate = repeat(HALVINGS * precisions[m], cell)
             for r in range(ROWS):
                 for j in range(0, cell.shape[1], WIDTH):
-                    store(kernels, r, j, half_to_the(load(squares, r, j) * rate))
+                    store(kernels, r, j, exp2_negative(load(squares, r, j) * rate))
             _weigh(kernels, cell, d, classes, four, out[m])
 
 

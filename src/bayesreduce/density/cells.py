@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.threads import thread_map
 from bayesreduce.core.types import Array
 from bayesreduce.density.cell_loops import margins, nearest_columns
@@ -17,7 +18,6 @@ from bayesreduce.density.pair_loops import ROWS
 
 ROWS_FOR_A_CENTRE = 48  # as many rows a cell are enough to place the centres
 NEIGHBOURING_CELLS = 32
-PIECE_ROWS = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +54,11 @@ class PackedCells:
             (np.zeros(len(Z), np.intp), np.arange(len(Z))) if cells is None else (cells, by_cell(cells))
         )
 
-        def run(start: int) -> None:
-            piece = order[start : start + PIECE_ROWS]
+        def run(rows: slice) -> None:
+            piece = order[rows]
             nearest_columns(Z, piece, cells, self.table, self.shapes, self.scratch(), found, squares)
 
-        thread_map(run, range(0, len(Z), PIECE_ROWS))
+        thread_map(run, row_blocks(*Z.shape))
         return found, squares
 
 
@@ -93,8 +93,8 @@ def sums_by_cell(rows: Array, cells: Array, weights: Array, n_cells: int) -> Arr
 
 def partition(rows: Array, n_cells: int) -> tuple[Array, Array, Array]:
     """Centres that share the rows about equally, each row's cell, and its squared distance to that centre."""
-    few = rows[:: max(1, len(rows) // (ROWS_FOR_A_CENTRE * n_cells))]
-    centres = np.array(_halved(few, n_cells), np.float32)
+    subsample = rows[:: max(1, len(rows) // (ROWS_FOR_A_CENTRE * n_cells))]
+    centres = np.array(_halved(subsample, n_cells), np.float32)
     cells, squares = one_cell(centres).nearest(rows)
     occupied = np.bincount(cells, minlength=n_cells) > 0
     return centres[occupied], (np.cumsum(occupied) - 1)[cells], squares

@@ -10,7 +10,7 @@ import numpy as np
 from bayesreduce.core.threads import thread_map
 from bayesreduce.core.types import Array
 from bayesreduce.density.lanes import aligned_zeros, padded
-from bayesreduce.density.pair_loops import ROWS, shifted_sums, value_and_pull
+from bayesreduce.density.pair_loops import ROWS, shifted_sums, value_and_gradient
 
 PIECE_WORK = 4e6  # pairs times (coordinates + 8) worth handing to another thread
 LONGEST_PIECE = 2e9  # the same, for a piece short enough to let Ctrl-C through
@@ -120,7 +120,7 @@ class PairSums:
         ]
 
     def evaluate(self, Z: Array, table: Array, floor: float = 0.0) -> tuple[float, Array]:
-        """The value that `value_and_pull` defines, and its gradient by Z."""
+        """The value that `value_and_gradient` defines, and its gradient by Z."""
         self._centres[:-2, self._columns] = Z.T
         self._queries[: len(Z), :-1] = Z
 
@@ -129,7 +129,7 @@ class PairSums:
             on_centres.fill(0)
             scored = self._queries[rows], self._codes[rows], self._weights[rows]
             outputs = scratch, self._on_queries[rows], on_centres
-            return value_and_pull(*scored, self._centres, self._edges, table, floor, *outputs)
+            return value_and_gradient(*scored, self._centres, self._edges, table, floor, *outputs)
 
         value = sum(thread_map(run, self._pieces))
         on_centres = self._pieces[0][2]

@@ -19,6 +19,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from bayesreduce.core.types import Array
 
 WIDTH = 16
+HUGE = 1e30  # stands for an infinite squared distance or cost, in single precision
 # Callers leave out an intrinsic's first parameter, which type checkers cannot know.
 intrinsic: Any = extending.intrinsic
 
@@ -169,7 +170,7 @@ def least(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def half_to_the(_: Any, lanes: Any) -> Any:
+def exp2_negative(_: Any, lanes: Any) -> Any:
     """``0.5 ** x`` for x >= 0, to the precision of the type. Past 80 it stays level, clear of subnormals."""
     bits = lanes.dtype.bitwidth
     mantissa, degree = (23, 5) if bits == 32 else (52, 10)

@@ -10,11 +10,10 @@ import numpy as np
 
 from bayesreduce.core.jit import REORDER_SUMS, compiled
 from bayesreduce.core.types import Array
-from bayesreduce.density.lanes import WIDTH, half_to_the, lesser, load, repeat, store
+from bayesreduce.density.lanes import HUGE, WIDTH, exp2_negative, lesser, load, repeat, store
 
 TILE = 4 * WIDTH
-LEAST_SHARE = 0.01  # a row counts toward a component only by what its share there exceeds this
-HIGHEST_COST = 1e30
+LEAST_RESPONSIBILITY = 0.01  # a row counts toward a component only by its excess over this
 
 
 @compiled(fastmath=REORDER_SUMS)
@@ -59,7 +58,7 @@ def _costs(
     columns: Array, start: int, means: Array, spheres: Array, log_heights: Array, work: Array, out: Array
 ) -> None:
     """Minus the log of each component's weighted density, at a tile of rows."""
-    half, highest = repeat(0.5, out), repeat(HIGHEST_COST, out)
+    half, highest = repeat(0.5, out), repeat(HUGE, out)
     for c in range(len(means)):
         q0 = q1 = q2 = q3 = repeat(0, out)
         for i in range(len(columns)):
@@ -85,11 +84,11 @@ def _relative_densities(
     """Replace a tile's costs by densities relative to the highest. Write the lowest cost, and their sum."""
     rate = repeat(1 / math.log(2), costs)
     for j in range(0, TILE, WIDTH):
-        low, running = repeat(HIGHEST_COST, costs), repeat(0, costs)
+        low, running = repeat(HUGE, costs), repeat(0, costs)
         for c in range(n_components):
             low = lesser(load(costs, c, j), low)
         for c in range(n_components):
-            density = half_to_the((load(costs, c, j) - low) * rate)
+            density = exp2_negative((load(costs, c, j) - low) * rate)
             store(costs, c, j, density)
             running += density
         store(lowest, line, start + j, low)
@@ -122,18 +121,18 @@ def em_step(
 ) -> None:
     """One step of EM, in place. Each covariance is drawn toward ``prior``, as by ``prior_rows`` more rows."""
     n_components, d = means.shape
-    work, shares = np.empty((d, TILE), np.float32), np.empty((n_components, TILE), np.float32)
+    work, densities = np.empty((d, TILE), np.float32), np.empty((n_components, TILE), np.float32)
     lowest, sums = np.empty((1, TILE), np.float32), np.empty((1, TILE), np.float32)
     masses, shifts = np.full(n_components, 1e-9), np.zeros((n_components, d))
     width = -(-d // WIDTH) * WIDTH
     scatters, offset = np.zeros((n_components * d, width), np.float32), np.zeros((1, width), np.float32)
     for start in range(0, len(rows), TILE):
-        _costs(columns, start, means, spheres, log_heights, work, shares)
-        _relative_densities(shares, n_components, lowest, sums, np.intp(0), np.intp(0))
+        _costs(columns, start, means, spheres, log_heights, work, densities)
+        _relative_densities(densities, n_components, lowest, sums, np.intp(0), np.intp(0))
         for c in range(n_components):
             for t in range(min(TILE, len(rows) - start)):
-                if shares[c, t] > LEAST_SHARE * sums[0, t]:
-                    mass = (shares[c, t] / sums[0, t] - LEAST_SHARE) * weights[start + t]
+                if densities[c, t] > LEAST_RESPONSIBILITY * sums[0, t]:
+                    mass = (densities[c, t] / sums[0, t] - LEAST_RESPONSIBILITY) * weights[start + t]
                     masses[c] += mass
                     for i in range(d):
                         offset[0, i] = rows[start + t, i] - means[c, i]

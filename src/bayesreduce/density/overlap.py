@@ -23,7 +23,7 @@ class Overlap(Protocol):
         """``sum(C * G)`` for a symmetric C, and its gradient by Z."""
 
 
-def class_shares(codes: Array, weights: Array) -> Array:
+def normalised_weights(codes: Array, weights: Array) -> Array:
     """Each row's share of its class."""
     return weights / np.bincount(codes, weights)[codes]
 
@@ -35,7 +35,7 @@ class ParzenOverlap:
         self, codes: Array, weights: Array, n_classes: int, d: int, bandwidth: float, exact: bool = False
     ) -> None:
         self._codes, self._n_classes, self._d = codes, n_classes, d
-        self._shares = class_shares(codes, weights)
+        self._shares = normalised_weights(codes, weights)
         self._sd = bandwidth * np.sqrt(2)
         self.log_constant = -0.5 * d * np.log(2 * np.pi * self._sd**2)
         # A cell of one class costs about as much as 20 pairs, and setting up a grid as much as 30,000.

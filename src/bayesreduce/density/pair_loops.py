@@ -13,8 +13,9 @@ import numpy as np
 from bayesreduce.core.jit import compiled
 from bayesreduce.core.types import Array
 from bayesreduce.density.lanes import (
+    HUGE,
     WIDTH,
-    half_to_the,
+    exp2_negative,
     least,
     lesser,
     load,
@@ -25,14 +26,13 @@ from bayesreduce.density.lanes import (
 )
 
 ROWS = 4
-SKIPPED = 1e30  # the squared distance to a skipped centre, in float32
 HALVINGS = 0.5 / math.log(2)  # exp(-q / 2) == 0.5 ** (HALVINGS * q)
 
 
 @compiled()
 def _squared_distances(queries: Array, i: int, centres: Array, start: int, stop: int, out: Array) -> None:
     d = len(centres) - 2
-    skipped = repeat(SKIPPED if centres.itemsize == 4 else SKIPPED**8, out)
+    skipped = repeat(HUGE if centres.itemsize == 4 else HUGE**8, out)
     for j in range(start, stop, WIDTH):
         q0 = q1 = q2 = q3 = repeat(0, out)
         for k in range(d):
@@ -80,12 +80,14 @@ def shifted_sums(
                 for m in range(len(precisions)):
                     rate, running = repeat(HALVINGS * precisions[m], scratch), repeat(0, scratch)
                     for j in range(start, stop, WIDTH):
-                        running += load(centres, mass, j) * half_to_the((load(scratch, r, j) - shift) * rate)
+                        running += load(centres, mass, j) * exp2_negative(
+                            (load(scratch, r, j) - shift) * rate
+                        )
                     sums[m, c, i + r] = total(running)
 
 
 @compiled()
-def _pull(
+def _add_gradient(
     queries: Array, i: int, centres: Array, forces: Array, on_queries: Array, on_centres: Array
 ) -> None:
     """Add each pair's force times its difference to the query, and take it from the centre."""
@@ -104,7 +106,7 @@ def _pull(
 
 
 @compiled()
-def value_and_pull(
+def value_and_gradient(
     queries: Array,
     codes: Array,
     weights: Array,
@@ -131,7 +133,7 @@ def value_and_pull(
             for c in range(n_classes):
                 running = repeat(0, scratch)
                 for j in range(edges[c], edges[c + 1], WIDTH):
-                    kernel = load(centres, mass, j) * half_to_the((load(scratch, r, j) - shift) * rate)
+                    kernel = load(centres, mass, j) * exp2_negative((load(scratch, r, j) - shift) * rate)
                     store(scratch, r, j, kernel)
                     running += kernel
                 scored += running * repeat(table[code, c], scratch)
@@ -147,5 +149,5 @@ def value_and_pull(
                 slope = repeat(gain * (table[code, c] - share), scratch)
                 for j in range(edges[c], edges[c + 1], WIDTH):
                     store(scratch, r, j, load(scratch, r, j) * slope)
-        _pull(queries, i, centres, scratch, on_queries, on_centres)
+        _add_gradient(queries, i, centres, scratch, on_queries, on_centres)
     return value

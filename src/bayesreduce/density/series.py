@@ -7,7 +7,7 @@ import numpy as np
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import NotApplicable
-from bayesreduce.density.overlap import class_shares
+from bayesreduce.density.overlap import normalised_weights
 
 HALF_WIDTH = 4.0
 MAX_TERMS, AFFORDABLE_TERMS = 20_000, 2000
@@ -28,7 +28,7 @@ class SeriesOverlap:
                 f"A series of order {order} in {d} dimensions has more than {MAX_TERMS} terms. "
                 "Use fewer components, a lower order, or density='parzen'."
             )
-        self._shares, self._order, self._step = class_shares(codes, weights), order, np.pi / half_width
+        self._shares, self._order, self._step = normalised_weights(codes, weights), order, np.pi / half_width
         self._members = [np.flatnonzero(codes == code) for code in range(n_classes)]
         self.log_constant = -d * np.log(2 * half_width)
         self._first = np.arange(order + 1)

@@ -9,6 +9,7 @@ from typing import Any
 
 from bayesreduce import __version__
 from bayesreduce.io.limits import MAX_FILE_BYTES, check_size
+from bayesreduce.io.models.renamed import with_current_names
 from bayesreduce.io.models.trust import PACKAGE, is_own, own_module
 
 FORMAT_VERSION = 3
@@ -54,6 +55,8 @@ def _without_module_path(node: Node) -> Node:
 
 
 def _with_module_path(node: Node) -> Node:
+    if node.get("__module__") == PACKAGE:
+        node = with_current_names(node)
     return node | {"__module__": module} if (module := _own_module(node)) else node
 
 

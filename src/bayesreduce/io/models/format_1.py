@@ -7,11 +7,11 @@ import numpy as np
 
 from bayesreduce.bpf.classification import class_posteriors
 from bayesreduce.bpf.importance import column_importances, loading_importances
+from bayesreduce.classify.base_learners import BaseLearner, BaseLearners, Scaling, Tempering
 from bayesreduce.classify.class_kernels import ClassKernels
-from bayesreduce.classify.experts import Experts, Frame, Softening
-from bayesreduce.classify.kernel_pool import KernelPool
-from bayesreduce.classify.normal_experts import LinearRules, NormalMixtures
+from bayesreduce.classify.normal_learners import LinearRules, NormalMixtures
 from bayesreduce.classify.novelty import NeighbourDistance, OffAxesDistance
+from bayesreduce.classify.stacked_model import StackedModel
 from bayesreduce.core.types import Array
 from bayesreduce.density.sums import BinnedSums, ExactSums
 from bayesreduce.io.models.format_2_warps import RankWarp
@@ -54,26 +54,26 @@ def _kernel_density(model: Any) -> None:
     (model.sums_,) = _kernel_sums(model.sums_)
 
 
-def _kernel_pool(state: dict[str, Any], names: Array) -> KernelPool:
+def _stacked_model(state: dict[str, Any], names: Array) -> StackedModel:
     old, used = state["experts"], state["experts"]["used"]
     unit, (n_classes, d) = float(old["unit"]), old["means"].shape
     means, pooled, spheres = old["means"] / unit, old["pooled_spheres"] * unit, old["class_spheres"] * unit
     log_counts, log_heights, one = old["log_counts"][:, 0], old["log_heights"][:, 0], np.ones(1)
     isotropic = _kernel_sums(old["isotropic"]) if used[:3].any() else []
-    experts: list[Any] = [ClassKernels(sums, np.zeros(n_classes), one) for sums in isotropic]
+    parts: list[BaseLearner] = [ClassKernels(sums, np.zeros(n_classes), one) for sums in isotropic]
     for sphere in pooled[used[3:5]]:
         slopes = means @ sphere @ sphere.T
-        experts.append(LinearRules(slopes[None], (log_counts - 0.5 * (slopes * means).sum(axis=1))[None]))
+        parts.append(LinearRules(slopes[None], (log_counts - 0.5 * (slopes * means).sum(axis=1))[None]))
     if used[5]:
-        experts.append(NormalMixtures(np.arange(n_classes), means, spheres, log_counts + log_heights))
+        parts.append(NormalMixtures(np.arange(n_classes), means, spheres, log_counts + log_heights))
     if used[6]:
-        experts.append(ClassKernels(_kernel_sums(old["shaped"])[0], log_heights, one, means, spheres))
+        parts.append(ClassKernels(_kernel_sums(old["shaped"])[0], log_heights, one, means, spheres))
     if used[7]:
         (sums,), widths = _kernel_sums(old["plugin"]), old["widths"]
-        experts.append(ClassKernels(sums, -d * np.log(widths), widths, np.zeros((1, d)), pooled[:1]))
-    pooled_experts = Experts(tuple(names[used].tolist()), tuple(experts), n_classes, Frame(np.zeros(1), unit))
-    softening = Softening(scale=2.0, max_gap=30.0, power=1.5)
-    return KernelPool(pooled_experts, softening, state["weights"][used], state["biases"])
+        parts.append(ClassKernels(sums, -d * np.log(widths), widths, np.zeros((1, d)), pooled[:1]))
+    learners = BaseLearners(tuple(names[used].tolist()), tuple(parts), n_classes, Scaling(np.zeros(1), unit))
+    tempering = Tempering(scale=2.0, max_margin=30.0, power=1.5)
+    return StackedModel(learners, tempering, state["weights"][used], state["biases"])
 
 
 def _novelty(model: Any) -> None:
@@ -97,7 +97,7 @@ def _kernel_bayes(model: Any) -> None:
     _novelty(model)
     state, widths = vars(model).pop("state_"), model.bandwidth_
     if "experts" in state:
-        model.estimate_ = _kernel_pool(state, np.array(list(model.kernel_weights_)))
+        model.estimate_ = _stacked_model(state, np.array(list(model.kernel_weights_)))
     else:
         shared = widths if np.ptp(widths) else widths[:1]
         model.estimate_ = ClassKernels(_kernel_sums(state)[0], np.zeros(len(widths)), shared)

@@ -12,39 +12,39 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import csr_array
 
-from bayesreduce.classify.experts import Frame, capacity, held_out_gaps, pooling_of, thinned
+from bayesreduce.classify.base_learners import Scaling, capacity, held_out_margins, stacking_of, thinned
 from bayesreduce.classify.local_kernels import Prototypes
-from bayesreduce.classify.normal_experts import product_sums
+from bayesreduce.classify.normal_learners import product_sums
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import Labelled
 from bayesreduce.density.cells import NearestRow, sums_by_cell
 
-GROWTH, HELD_OUT_ROWS = 4, 8000
-WORTHWHILE_LOSS, WORTHWHILE_SHARE = 3e-3, 0.03  # in nats a row; as a share of the loss
+GROWTH = 4  # the factor between the numbers of prototypes that are tried
+WORTHWHILE_LOSS = 3e-3  # in nats a row: a smaller gain does not justify that many times the work
 
 Blocks: TypeAlias = Callable[[Callable[[Array, Array, Array], Any]], Iterable[Any]]
 """Given ``summarise(Z, codes, weights)``, its result on each block of rows, in order."""
 
 
-def _tickets(Z: Array) -> Array:
+def _hashes(Z: Array) -> Array:
     """A number in [0, 1) for each row, as good as random, that depends on neither its block nor its place."""
     turns = np.einsum("ij,j->i", Z, 1000 * np.sqrt(np.arange(Z.shape[1]) + math.e))
     return turns - np.floor(turns)
 
 
 def _merged(rows: Labelled) -> Labelled:
-    """Identical rows as one, in the order of their classes and tickets."""
-    _, first, ids = np.unique(rows.codes + _tickets(rows.X), return_index=True, return_inverse=True)
+    """Identical rows as one, in the order of their classes and hashes."""
+    _, first, ids = np.unique(rows.codes + _hashes(rows.X), return_index=True, return_inverse=True)
     return Labelled(rows.X[first], rows.codes[first], np.bincount(ids, rows.weights), rows.n_classes)
 
 
 def _rates(n_rows: Array, size: int) -> Array:
-    """The share of each class to draw for about ``size`` rows. Rare classes are thinned least."""
+    """The fraction of each class to draw for about ``size`` rows. Rare classes are thinned least."""
     return np.minimum(np.maximum(size / n_rows.sum(), size / (4 * len(n_rows) * np.maximum(n_rows, 1))), 1)
 
 
-def _in_frame(summarise: Any, frame: Frame, n_classes: int, Z: Array, codes: Array, weights: Array) -> Any:
-    return summarise(frame.rows(Labelled(Z, codes, weights, n_classes)))
+def _scaled(summarise: Any, scaling: Scaling, n_classes: int, Z: Array, codes: Array, weights: Array) -> Any:
+    return summarise(scaling.rows(Labelled(Z, codes, weights, n_classes)))
 
 
 def _totals(block: Labelled) -> tuple[Array, Array]:
@@ -52,7 +52,7 @@ def _totals(block: Labelled) -> tuple[Array, Array]:
 
 
 def _drawn(rates: Array, block: Labelled) -> Labelled:
-    return _merged(block.take(np.flatnonzero(_tickets(block.X) < rates[block.codes])))
+    return _merged(block.take(np.flatnonzero(_hashes(block.X) < rates[block.codes])))
 
 
 def _sums_by_seed(seeds: NearestRow, block: Labelled) -> tuple[Array, Array, Array]:
@@ -70,14 +70,14 @@ def _sums_by_seed(seeds: NearestRow, block: Labelled) -> tuple[Array, Array, Arr
 
 @dataclass(frozen=True, eq=False)
 class LongTable:
-    """The rows of ``blocks``, in a frame. Each method is one pass."""
+    """The rows of ``blocks``, scaled. Each method is one pass."""
 
     blocks: Blocks
-    frame: Frame
+    scaling: Scaling
     n_classes: int
 
     def _pass(self, summarise: Callable[[Labelled], Any]) -> Iterable[Any]:
-        return self.blocks(partial(_in_frame, summarise, self.frame, self.n_classes))
+        return self.blocks(partial(_scaled, summarise, self.scaling, self.n_classes))
 
     def totals(self) -> tuple[Array, Array]:
         """Each class's number of rows, and its `product_sums` for weights that average 1."""
@@ -88,7 +88,7 @@ class LongTable:
         return n_rows, products * (n_rows.sum() / products[:, -1, -1].sum())
 
     def draw(self, n_rows: Array, size: int) -> Labelled:
-        """About ``size`` distinct rows, or all, with weights that keep the class shares and average 1."""
+        """About ``size`` distinct rows, or all, with weights that keep class proportions and average 1."""
         rates = _rates(n_rows, size)
         parts = [(part.X, part.codes, part.weights) for part in self._pass(partial(_drawn, rates))]
         X, codes, weights = map(np.concatenate, zip(*parts, strict=True))
@@ -110,28 +110,25 @@ class LongTable:
 def _worthwhile_size(drawn: Labelled, size: int, names: Sequence[str]) -> int:
     """Multiply ``size`` for as long as that lowers the local kernels' loss on held-out rows."""
     held_out = np.arange(len(drawn.X)) % 10 == 0
-    train, test = (
-        drawn.take(np.flatnonzero(~held_out)),
-        thinned(drawn.take(np.flatnonzero(held_out)), HELD_OUT_ROWS),
-    )
+    train, test = drawn.take(np.flatnonzero(~held_out)), drawn.take(np.flatnonzero(held_out))
 
     def loss(rows: int) -> float:
-        gaps = held_out_gaps(thinned(train, rows), test.X, names)
-        return pooling_of(names, gaps, test.codes, test.weights).loss / test.weights.sum()
+        margins = held_out_margins(thinned(train, rows), test.X, names)
+        return stacking_of(names, margins, test.codes, test.weights).loss / test.weights.sum()
 
     before = loss(size // GROWTH)
     while 2 * size < len(drawn.X):
         after = loss(size)
-        if before - after < max(WORTHWHILE_LOSS, WORTHWHILE_SHARE * before):
+        if before - after < WORTHWHILE_LOSS:
             return size
         size, before = GROWTH * size, after
     return len(drawn.X)
 
 
-def prototypes_that_pay(
+def fit_prototypes(
     table: LongTable, n_rows: Array, sample: Labelled, names: Sequence[str], loss: float
 ) -> Prototypes:
-    """All rows, or their averages around as many seeds as pay. ``loss`` is the sample's on held-out rows."""
+    """All rows, or their averages around as many seeds as lower the sample's held-out ``loss``."""
     most, size = capacity(sample), len(sample.X)
     if n_rows.sum() <= min(GROWTH * size, most):
         return Prototypes.of(table.draw(n_rows, most))

@@ -1,4 +1,4 @@
-"""Each expert against its formula in plain NumPy."""
+"""Each base learner against its formula in plain NumPy."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from bayesreduce.classify.local_kernels import Prototypes, fit_local_kernels
-from bayesreduce.classify.normal_experts import NormalModel, product_sums
+from bayesreduce.classify.normal_learners import NormalModel, product_sums
 from bayesreduce.core.moments import class_moments
 from bayesreduce.core.validation import Labelled
 from bayesreduce.density.kernel_ridge import ridge_coefficients
@@ -36,7 +36,7 @@ def test_ridge_coefficients_solve_their_equations(n, d, n_lines):
 @pytest.mark.parametrize("n", [9, 203, 3000])  # the last is cut into cells
 def test_local_kernels_sum_over_the_rows_of_the_nearest_cell(n):
     data, queries = rows(n, 3, 3), rows(21, 3, 1, seed=1).X
-    local = fit_local_kernels(Prototypes.of(data), np.array([0.4, 1.0]), regress=True, final=True)
+    local = fit_local_kernels(Prototypes.of(data), np.array([0.4, 1.0]), regress=True)
     assert (len(local.centres) > 1) == (n == 3000)
     for query, scores in zip(queries, local.scores(queries).transpose(2, 0, 1), strict=True):
         cell = cdist([query], local.centres).argmin()
@@ -47,14 +47,14 @@ def test_local_kernels_sum_over_the_rows_of_the_nearest_cell(n):
             expected = np.log(np.exp(-0.5 * (distances / bandwidth) ** 2) @ masses)
             assert_allclose(found - found.max(), expected - expected.max(), atol=1e-3)
         coefficients = local.coefficients[3 * start : 3 * stop].reshape(3, -1)
-        fit = local.shares[cell] + coefficients @ np.exp(-distances / local.lengths[cell])
+        fit = local.proportions[cell] + coefficients @ np.exp(-distances / local.lengths[cell])
         assert_allclose(np.exp(scores[-1]), np.maximum(fit, local.lowest_fit) + local.fit_offset, atol=1e-3)
 
 
 def test_cells_of_one_class_keep_no_rows():
     data = rows(8000, 2, 2)
     data = Labelled(data.X, (data.X[:, 0] > 0).astype(np.intp), data.weights, 2)
-    local = fit_local_kernels(Prototypes.of(data), np.array([0.2]), regress=True, final=True)
+    local = fit_local_kernels(Prototypes.of(data), np.array([0.2]), regress=True)
     assert len(local.rows) < 4000
     assert local.scores(np.array([[-2.0, 0], [2, 0]])).argmax(axis=1).tolist() == [[0, 1], [0, 1]]
 

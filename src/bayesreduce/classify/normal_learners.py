@@ -1,4 +1,4 @@
-"""The experts that rest on normal densities: linear and quadratic rules, and mixtures in each class.
+"""The base learners that rest on normal densities: linear and quadratic rules, and mixtures in each class.
 
 They take coordinates of about unit size, and see the leading ones only when there are very many.
 """
@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bayesreduce.classify.settings import MANY_ROWS, MIXTURES_FOR_FEW_ROWS, MIXTURES_FOR_MANY_ROWS
 from bayesreduce.core.moments import ClassMoments, class_members, covariance_divisors
 from bayesreduce.core.state import State
 from bayesreduce.core.threads import thread_map
@@ -19,9 +20,6 @@ from bayesreduce.density.mixture_loops import TILE, add_class_products, em_step,
 MAX_COORDINATES = 100
 COMPONENTS_AN_AXIS, MOST_COMPONENTS = 8, 64  # of one mixture
 MOST_ENTRIES = 400_000  # of all components' covariances together
-MANY_ROWS = 2500
-# How many mixtures are averaged, their steps of EM, and the weight of the prior covariance in rows an axis.
-FOR_FEW_ROWS, FOR_MANY_ROWS = (2, 3, 0.8), (4, 8, 0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +69,14 @@ def product_sums(data: Labelled) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class NormalModel:
-    """Class moments, and the pooled covariance shrunk lightly and heavily, less as rows outnumber axes."""
+    """Class moments, and the pooled covariance shrunk toward a sphere, less as rows outnumber axes."""
 
     moments: ClassMoments
     pooled: Array
 
     @classmethod
-    def of(cls, products: Array, blur: float) -> "NormalModel":
-        """From `product_sums`. The variance ``blur`` is added in all directions."""
+    def of(cls, products: Array, inflation: float) -> "NormalModel":
+        """From `product_sums`. The variance ``inflation`` is added in all directions."""
         counts, d = products[:, -1, -1] + 1e-300, products.shape[1] - 1
         means = products[:, -1, :-1] / counts[:, None]
         scatters = products[:, :-1, :-1] - products[:, :-1, -1:] * means[:, None]
@@ -87,16 +85,15 @@ class NormalModel:
         trace, squares = pooled.trace(), np.vdot(pooled, pooled)
         level, crowding = trace / d + 1e-6, d / n
         # Chen and others' oracle shrinkage, which reaches 1 if the spread is the same in all directions.
-        share = min((squares + trace**2) / max((n + 1) * (squares - trace**2 / d), 1e-300), 1.0)
-        light = pooled + level * (1e-5 + 0.1 * crowding**2) * identity
-        heavy = (1 - share) * pooled + level * (1e-4 + share + crowding) * identity
-        moments = ClassMoments(counts, means, covariances + blur * identity)
-        return cls(moments, np.array([light, heavy]) + blur * identity)
+        shrinkage = min((squares + trace**2) / max((n + 1) * (squares - trace**2 / d), 1e-300), 1.0)
+        shrunk = (1 - shrinkage) * pooled + level * (1e-4 + shrinkage + crowding) * identity
+        moments = ClassMoments(counts, means, covariances + inflation * identity)
+        return cls(moments, shrunk + inflation * identity)
 
-    def linear(self, rules: Array) -> LinearRules:
-        """The rule of each pooled covariance that ``rules`` picks."""
+    def linear(self) -> LinearRules:
+        """The linear discriminant rule."""
         means = self.moments.means
-        slopes = np.linalg.solve(self.pooled[rules], means.T).transpose(0, 2, 1).copy()
+        slopes = np.linalg.solve(self.pooled, means.T).T[None].copy()
         return LinearRules(slopes, np.log(self.moments.counts) - 0.5 * (slopes * means).sum(axis=2))
 
     @cached_property
@@ -104,7 +101,7 @@ class NormalModel:
         """Each class's, which borrows from the pooled one as far as it lacks rows."""
         lack = 0.1 * self.pooled.shape[1]
         borrowed = (lack / (lack + self.moments.counts) + 1e-4)[:, None, None]
-        return (1 - borrowed) * self.moments.covariances + borrowed * self.pooled[1]
+        return (1 - borrowed) * self.moments.covariances + borrowed * self.pooled
 
     @cached_property
     def quadratic(self) -> NormalMixtures:
@@ -119,7 +116,9 @@ class NormalModel:
         """For each class, the average of a few mixtures, each a few steps of EM from random rows."""
         single, covariances, d = self.quadratic, self.covariances, self.pooled.shape[1]
         members = class_members(data)
-        n_mixtures, n_steps, prior_rows = FOR_MANY_ROWS if len(data.X) >= MANY_ROWS else FOR_FEW_ROWS
+        n_mixtures, n_steps, prior_rows = (
+            MIXTURES_FOR_MANY_ROWS if len(data.X) >= MANY_ROWS else MIXTURES_FOR_FEW_ROWS
+        )
         most = min(
             COMPONENTS_AN_AXIS * d, MOST_COMPONENTS, MOST_ENTRIES / (n_mixtures * d * d * data.n_classes)
         )

@@ -10,7 +10,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from bayesreduce import KernelBayes
-from bayesreduce.classify import experts
+from bayesreduce.classify import base_learners
 from bayesreduce.core.sample import draw_sample, held_out_splits, make_sample
 from bayesreduce.core.validation import Labelled
 
@@ -48,9 +48,9 @@ def test_rows_beyond_the_sample_lower_the_error():
 
 
 def test_rows_beyond_the_capacity_count_but_the_model_stays_small(monkeypatch):
-    monkeypatch.setattr(experts, "MODEL_BYTES", 0)
+    monkeypatch.setattr(base_learners, "MODEL_BYTES", 0)
     (X, y), new = waves(60_000, 0), waves(8000, 1)
-    short, long = (on_axes(X[:n], y[:n], 2000) for n in (experts.LEAST_CAPACITY, 60_000))
+    short, long = (on_axes(X[:n], y[:n], 2000) for n in (base_learners.LEAST_CAPACITY, 60_000))
     assert 1 - long.score(*new) < 0.8 * (1 - short.score(*new))
     assert len(pickle.dumps(long)) < 1.3 * len(pickle.dumps(short))
 
@@ -90,7 +90,7 @@ def test_many_round_classes_are_told_apart_as_by_their_centroids():
     )
 
 
-def test_groups_keep_the_pool_from_trusting_what_only_a_group_shares():
+def test_groups_keep_the_stack_from_trusting_what_only_a_group_shares():
     rng = np.random.default_rng(0)
     groups = np.arange(1200) // 30  # too large to be taken for replicates
     X, y = rng.normal(size=(40, 6))[groups] + 0.4 * rng.normal(size=(1200, 6)), groups % 2
@@ -120,7 +120,7 @@ def test_axes_that_overfit_their_rows_do_not_make_the_posteriors_too_sure(split_
 
 
 @pytest.mark.parametrize("thorough", [False, True])
-def test_fold_evidence_pools_into_posteriors(thorough):
+def test_fold_evidence_stacks_into_posteriors(thorough):
     sample, (new, labels) = make_sample(labelled(*waves(900, 0, d=2))), waves(400, 1, d=2)
     evidence = KernelBayes().fold_evidence(sample, new, thorough)
     posteriors = KernelBayes().pooled_posteriors(evidence, labels, np.ones(400))
