@@ -46,7 +46,10 @@ class Donors(State):
             mixes = rng.normal(size=(ties.max() + 1, max(N_PAIRS // len(present), 1)))[ties].T
             draws = (mixes * weights / np.sqrt(np.bincount(ties, weights)[ties])) @ centred
             # So few draws would miss the spread by chance.
-            draws *= np.sqrt(weights @ np.square(centred) / (np.square(draws).mean(axis=0) + 1e-300))
+            unit = np.abs(centred).max(axis=0).astype(np.float64) + 1e-300  # so that no square overflows
+            draws *= np.sqrt(
+                weights @ np.square(centred / unit) / (np.square(draws / unit).mean(axis=0) + 1e-300)
+            )
             donors += [mean + draws, mean - draws]
             shares += [size / len(draws)] * 2 * len(draws)
         return cls(np.vstack(donors), np.array(shares) / sum(shares), known**NARROWING)
