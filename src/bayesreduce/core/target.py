@@ -83,7 +83,7 @@ class Classes:
         return points[self.strata], [f"class shares {index + 1}" for index in range(most)]
 
     def _proportions(self, weights: Array) -> Array:
-        return np.bincount(self.strata, weights, self.n_strata) / weights.sum()
+        return np.bincount(self.strata, weights, self.n_strata) / (weights.sum() or 1)  # a fold may be empty
 
     def response(self, weights: Array) -> Array:
         proportions = self._proportions(weights)
