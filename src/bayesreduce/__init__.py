@@ -36,7 +36,7 @@ _NAMES_BY_MODULE = {
         "discriminant_function",
     ],
     "evaluation": ["cross_validated_error"],
-    "bpf": ["BPF"],
+    "bpf": ["BPF", "BPFRegressor"],
     "io.models": ["load", "save"],
     "tuning": ["Tuner", "tune"],
 }

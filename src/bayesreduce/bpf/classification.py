@@ -75,8 +75,15 @@ class Classification:
     def linear_axes(self) -> int:
         return len(self.classes) - 1
 
+    @property
+    def clear_lead(self) -> float:
+        return settings.CLEAR_LEAD
+
     def target(self, rows: Sample) -> Classes:
         return Classes(self.classes, rows.codes)
+
+    def column_scales(self, X: Array, rows: Sample, scales: Array) -> Array:
+        return scales
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:
         ridge = choose_ridge(folds, self.target)

@@ -14,10 +14,14 @@ from bayesreduce.prepare.elimination import eliminate
 def column_views(search: Search, table: SearchTable, screened: bool = False) -> Views:
     """All columns, weighted; or only the significant ones. ``max_features`` keeps its own choice of them."""
 
+    plain = table.plain
+
     def view(fold: Split) -> View:
-        relevance = table.plain.relevance(fold[0])
+        relevance = plain.relevance(fold[0])
         kept = relevance.significant | (relevance.ratios == relevance.ratios.max()) | (not screened)
-        return table.view(fold, relevance.scales * kept * shortlist(search, fold))
+        kept |= np.isin(plain.sources, search.required)
+        scales = relevance.scales * kept * shortlist(search, fold) * (plain.moments[1] > 0)
+        return table.view(fold, search.task.column_scales(plain.X, plain.sample.take(fold[0]), scales))
 
     return Views(table, view)
 
@@ -39,4 +43,6 @@ def shortlist(search: Search, fold: Split) -> Array:
         fold[0][table.thinned(fold[0], settings.MANY_ROWS)],
         table.relevance(fold[0]),
     )
-    return eliminate(table.X[rows], table.sample.take(rows), relevance, table.sources, search.max_features)
+    return eliminate(
+        table.X[rows], table.sample.take(rows), relevance, table.sources, search.max_features, search.required
+    )

@@ -55,16 +55,11 @@ class OnMoreRows:
         groups = np.r_[own.groups, table.n_rows + numbers[: len(rows)]]
         if given.groups is not None:
             groups = given.groups[np.r_[in_table[own.rows], rows]]
-        return Sample(
-            X,
+        codes, values = (
             np.r_[own.codes, given.target.strata[rows]],
-            weights,
-            own.n_classes,
-            groups,
-            weights,
-            numbers,
-            numbers,
+            np.r_[own.values, given.target.numeric[rows]],
         )
+        return Sample(X, codes, weights, own.n_classes, groups, weights, numbers, numbers, values)
 
     def __call__(self, view: View, start: Array) -> Array:
         rows = self._extended(view)

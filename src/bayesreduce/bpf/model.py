@@ -54,7 +54,9 @@ class BPF(CheckedClassifierMixin, AxesModel):
         ``"auto"`` lets held-out rows decide whether skewed columns are transformed and, in a refined search,
         whether curves are learnt. None is ``"auto"`` in a refined search, and False otherwise.
     max_features : int, optional
-        Predictions depend on at most this many of the input columns.
+        Predictions depend on at most this many of the input columns, beside the required ones.
+    required_features : sequence of str or int, optional
+        The names or positions of columns that are always kept.
     scatter : str or estimator, optional
         A robust scatter estimator, such as ``"mcd"``. The gross outliers that it finds in each class take no
         part in the fit.
@@ -112,6 +114,7 @@ class BPF(CheckedClassifierMixin, AxesModel):
         warp: bool | str | None = None,
         *,
         max_features: int | None = None,
+        required_features: Any = None,
         scatter: Any = None,
         priors: Any = None,
         bounds: Any = None,
@@ -126,6 +129,7 @@ class BPF(CheckedClassifierMixin, AxesModel):
         self.refine = refine
         self.warp = warp
         self.max_features = max_features
+        self.required_features = required_features
         self.scatter = scatter
         self.priors = priors
         self.bounds = bounds

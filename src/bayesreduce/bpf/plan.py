@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
@@ -10,6 +11,7 @@ from bayesreduce.bpf.additive import additive_curves
 from bayesreduce.bpf.classification import Classification
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
+from bayesreduce.bpf.number_stages import sliced_axes, unrefined_axes
 from bayesreduce.bpf.paper import measure_maxima
 from bayesreduce.bpf.plain import reducer_dimensions, reducer_starts, refine_reducer
 from bayesreduce.bpf.search import Search, Stage
@@ -32,9 +34,11 @@ from bayesreduce.core.names import resolve, seed_estimator
 from bayesreduce.core.progress import progress_reporter
 from bayesreduce.core.routing import final_step, takes_weights
 from bayesreduce.core.seeds import draw_seed
+from bayesreduce.core.tables import column_names
 from bayesreduce.core.target import Classes
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice, check_count, check_priors
+from bayesreduce.core.words import locate
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.reduction import REDUCERS
 from bayesreduce.reduction.dependence.base import DependenceReducer
@@ -60,6 +64,54 @@ STAGES: dict[tuple[bool, bool], tuple[Stage, ...]] = {
     (False, False): (reducer_dimensions, reducer_starts),
     (False, True): (reducer_dimensions, reducer_starts, refine_reducer, tune_ridge, more_rows),
 }
+
+
+NUMBER_STAGES: tuple[Stage, ...] = (
+    first_maps,
+    screen_columns,
+    undo_warp,
+    learn_curves,
+    additive_curves,
+    unweighted_columns,
+    unrefined_axes,
+    narrow,
+    one_axis,
+    sliced_axes,
+)
+
+
+def _positions(required: Any, table: Any) -> Array:
+    """Of the columns that ``required_features`` names."""
+    wanted, names = (
+        [required] if isinstance(required, str | Integral) else list(required),
+        column_names(table),
+    )
+    texts = [each for each in wanted if isinstance(each, str)]
+    if texts and not names:
+        raise ValueError("required_features holds names, but X has none. Pass a DataFrame, or positions.")
+    numbers = [each for each in wanted if not isinstance(each, str)]
+    if any(
+        isinstance(j, bool) or not isinstance(j, Integral) or not 0 <= int(j) < table.shape[1]
+        for j in numbers
+    ):
+        raise ValueError(
+            f"required_features holds names, or positions from 0 to {table.shape[1] - 1}; got {required!r}."
+        )
+    return np.unique(np.array([*numbers, *(locate(texts, names) if names else ())], np.intp))
+
+
+def search_options(model: Any, given: LabelledInput) -> dict[str, Any]:
+    """The fields of a search that every estimator sets alike."""
+    required = _positions(() if model.required_features is None else model.required_features, given.table)
+    most = model.max_features
+    if most is not None and check_count(most, "max_features", "None") + len(required) >= given.table.shape[1]:
+        most = None
+    return {
+        "max_features": most,
+        "required": required,
+        "n_jobs": model.n_jobs,
+        "progress": progress_reporter(model.verbose),
+    }
 
 
 def _set_priors(classifier: Any, priors: Any, classes: Array, counts: Array) -> None:
@@ -122,18 +174,12 @@ class Plan:
         """One search; or for an unrefined one with ``warp="auto"``, two on the same rows."""
         model, reducer = self.model, self.reducer
         n_init = reducer.n_init if self.climbs and model.n_init == "auto" else model.n_init
-        most = model.max_features
-        options = {
+        options: dict[str, Any] = search_options(model, given) | {
             "n_components": self._dimension(),
             "n_init": n_init if n_init == "auto" else check_count(n_init, "n_init", "'auto'"),
-            "max_features": None
-            if most is None or check_count(most, "max_features", "None") >= given.table.shape[1]
-            else most,
             "max_iter": check_count(reducer.max_iter, "max_iter") if self.climbs else 100,
             "tol": reducer.tol if self.climbs else 0.0,
             "is_refined": self.refined,
-            "n_jobs": model.n_jobs,
-            "progress": progress_reporter(model.verbose),
         }
         draw, seed = draw_seed(rng), draw_seed(rng)
         warp = ("auto" if self.refined else False) if model.warp is None else model.warp

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 import numpy as np
 
 from bayesreduce.bpf import settings
+from bayesreduce.bpf.likelihood import LikelihoodRefinement
 from bayesreduce.bpf.refinement import Refinement
 from bayesreduce.bpf.scoring import HeldOutScore
 from bayesreduce.bpf.table import SearchTable
@@ -109,14 +110,15 @@ class Search:
     reducer: Any
     task: Task
     n_components: int | None
-    n_init: Any
     n_jobs: int | None
     progress: Progress
     max_features: int | None
-    max_iter: int
-    tol: float
-    is_refined: bool
+    required: Array  # the input columns that are always kept
     may_curve: bool
+    is_refined: bool = True
+    n_init: Any = "auto"
+    max_iter: int = 100
+    tol: float = 0.0
     is_screened: bool = False
     first: FirstMaps = field(default=None)  # type: ignore[assignment]  # set by the first stage
     candidates: tuple[Candidate, ...] = ()
@@ -215,7 +217,7 @@ def best(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def refined(candidates: Sequence[Candidate]) -> list[Candidate]:
-    return [candidate for candidate in candidates if isinstance(candidate.learner, Refinement)]
+    return [candidate for candidate in candidates if isinstance(candidate.learner, Refinement | LikelihoodRefinement)]
 
 
 def by_dimension(candidates: Sequence[Candidate]) -> dict[int, Candidate]:

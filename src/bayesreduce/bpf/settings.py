@@ -52,3 +52,19 @@ PEAK_SCALE = 0.6  # the classifier starts from a kernel wider than the measure's
 # Long tables
 SOLVED = 0.002  # below this fraction of the null model's loss, more rows have nothing to add
 WIDENING = 2.5  # the factor from one number of principal axes to the next
+
+# Numbers
+PROCESS_ROWS = 200
+PROCESS_STEPS = 15
+PROCESS_TOL = 3e-4
+FIRST_GUESSES = ((0.5, 0.003), (0.5, 0.1), (2, 0.03), (1, 1.0))
+DAMPING = 3.0
+ROWS_PER_SCALE = 2.0
+SCALE_PULL = 1.0
+SCALE_BLOCKS = 8
+FINAL_EFFORT = 4
+NUMBERS_LEAD = 0.3
+STACKING_ROWS = 3.0
+SPREAD_OFFSET = 0.1
+SPREAD_WEIGHT = 0.3
+SECANT = 0.3

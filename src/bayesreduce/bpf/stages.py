@@ -16,9 +16,10 @@ from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
 
 def _linear_map(search: Search, views: Views, d: int) -> Candidate:
-    """The axes of the best linear model."""
+    """The axes of the first linear model, or of another that is clearly better."""
     learners = search.task.linear_learners(views.folds, d)
-    return best([search.candidate(name, views, learner) for name, learner in learners.items()])
+    first, *others = [search.candidate(name, views, learner) for name, learner in learners.items()]
+    return best([first, *(other for other in others if search.beats(other, first, settings.CLEAR_LEAD))])
 
 
 def _first_maps(search: Search) -> Search | None:
@@ -60,7 +61,7 @@ def screen_columns(search: Search) -> Search:
     """Drop the insignificant columns if that is better: clearly so, unless they look like mere noise."""
     if not worth_screening(search):
         return search
-    errors = 0 if search.table.overall_relevance.rest_is_noise else settings.CLEAR_LEAD
+    errors = 0 if search.table.overall_relevance.rest_is_noise else search.task.clear_lead
     return _better(search, replace(search, is_screened=True), errors)
 
 
@@ -70,14 +71,14 @@ def undo_warp(search: Search) -> Search:
     if training.encoder.warp != "auto" or training.encoder.warp_ is None:
         return search
     table = search.table.of(training.encoded_with(warp=False))
-    return _better(search, replace(search, table=table), settings.CLEAR_LEAD)
+    return _better(search, replace(search, table=table), search.task.clear_lead)
 
 
 def learn_curves(search: Search) -> Search:
     """Let each axis be a sum of curves, one for each column, if that is better."""
     if not search.may_curve or (table := with_ramps(search)) is None:
         return search
-    return _better(search, replace(search, table=table), settings.CLEAR_LEAD)
+    return _better(search, replace(search, table=table), search.task.clear_lead)
 
 
 def unweighted_columns(search: Search) -> Search:

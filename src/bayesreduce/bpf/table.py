@@ -32,9 +32,16 @@ class SearchTable:
     ``parents`` has each column's position there.
     """
 
-    def __init__(self, training: Training, priors: Array | None, is_sorted: bool, seed: int) -> None:
+    def __init__(
+        self,
+        training: Training,
+        priors: Array | None,
+        is_sorted: bool,
+        seed: int,
+        least_held_out: float = 0.9,
+    ) -> None:
         self.training, self.features = training, training.features
-        self._options, sample = (priors, is_sorted, seed), training.sample
+        self._options, sample = (priors, is_sorted, seed, least_held_out), training.sample
         self.n_rows, self.width = self.features.shape
         counts = np.maximum(sample.counts, 1e-300)
         if priors is not None:
@@ -54,7 +61,7 @@ class SearchTable:
         # As many folds as hold out enough rows, and enough outside the largest class.
         tested = [np.bincount(sample.codes[test], minlength=sample.n_classes) for _, test in folds]
         needed = 1 + sum(
-            counts.sum() < 0.9 * self.pair_rows or counts.sum() - counts.max() < settings.MANY_ROWS
+            counts.sum() < least_held_out * self.pair_rows or counts.sum() - counts.max() < settings.MANY_ROWS
             for counts in accumulate(tested)
         )
         self.whole: Split = np.arange(self.n_rows), np.arange(0)

@@ -54,7 +54,14 @@ class Task(Protocol):
     def linear_axes(self) -> int:
         """How many axes a linear model of the target has."""
 
+    @property
+    def clear_lead(self) -> float:
+        """The standard errors by which another form of the columns must be better."""
+
     def target(self, rows: Sample) -> Target: ...
+
+    def column_scales(self, X: Array, rows: Sample, scales: Array) -> Array:
+        """The columns' weights, from those of their tests. ``rows.rows`` are the training rows of X."""
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:
         """Linear models by name, with their ridge chosen on the folds."""

@@ -52,7 +52,7 @@ class LabelledInput:
     ) -> "LabelledInput":
         """``read(y, weights)`` makes the target."""
         if y is None:
-            raise ValueError("BPF requires y to be passed, but the target y is None.")
+            raise ValueError("This estimator requires y to be passed, but the target y is None.")
         check_same_index(X, y=y, sample_weight=sample_weight, groups=groups)
         table = whole_rows(X) if is_distributed(X) else as_table(X)
         y = column_or_1d(np.asarray(y) if is_distributed(y) else as_pandas(y), warn=True)
@@ -117,7 +117,7 @@ class Training:
         own = encoded if len(places) == len(drawn) else encoded[places]
         data = Labelled(_sketch(own), given.target.strata[searched], weights, given.target.n_strata)
         groups = None if given.groups is None else given.groups[searched]
-        sample = make_sample(data, groups, source=_rows_of(given, searched))
+        sample = make_sample(data, groups, _rows_of(given, searched), given.target.numeric[searched])
         sample = replace(sample, rows=places[sample.rows], weights=_truncated(sample))
         return cls(given, drawn, drawn_weights, encoder, encoded, searched, sample, has_more)
 
@@ -181,7 +181,7 @@ class Training:
         """Passes over every row's coordinates: a function of ``summarise(Z, codes, weights)``."""
         given = self.given
         coordinates: Callable[[Any], Array] = partial(_coordinates, self.encoder, reduce)
-        table, labels = given.table, [given.target.strata, given.weights]
+        table, labels = given.table, [given.target.numeric, given.weights]
         if not is_distributed(table) and len(given.target.strata) * d <= MOST_COPIED:
             table, coordinates = map_rows(coordinates, table), np.asarray
             table[self.drawn] = reduce(self.encoded)
@@ -224,7 +224,7 @@ def _rows_of(given: LabelledInput, rows: Array) -> Any:
 def _encode(encoder: ColumnEncoder, given: LabelledInput, drawn: Array, weights: Array) -> Any:
     encoded = encoder.set_output(transform="default").fit_transform(
         _rows_of(given, drawn),
-        given.target.take(drawn).values,
+        given.target.take(drawn),
         sample_weight=weights,
         groups=None if given.groups is None else given.groups[drawn],
         rows=drawn if len(drawn) < np.count_nonzero(given.weights) or not given.weights.all() else None,

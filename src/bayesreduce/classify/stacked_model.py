@@ -31,6 +31,7 @@ from bayesreduce.classify.settings import (
     OVERFIT_DECAY,
 )
 from bayesreduce.classify.stacking import Stacking, fit_stacking, stacked_scores
+from bayesreduce.core.matrices import within_limits
 from bayesreduce.core.sample import Sample, SampleSplit, held_out_splits
 from bayesreduce.core.state import State
 from bayesreduce.core.threads import thread_map
@@ -55,13 +56,7 @@ class StackedModel(State):
     def scores(self, Z: Array) -> Array:
         """Of shape (K, n)."""
         if self.limits is not None:
-            origin = self.learners.scaling.origin
-            low, high = self.limits - origin
-            if len(beyond := np.flatnonzero(((self.limits[0] > Z) | (self.limits[1] < Z)).any(axis=1))):
-                Z, offsets = Z.copy(), Z[beyond] - origin
-                Z[beyond] = origin + offsets / np.maximum(offsets / low, offsets / high).max(
-                    axis=1, keepdims=True
-                )
+            Z = within_limits(Z, self.learners.scaling.origin, self.limits)
 
         def stacked(block: Array) -> Array:
             evidence = self.tempering.evidence(self.learners.margins(block), self.learners.names)

@@ -66,3 +66,11 @@ def column_moments(X: Any, weights: Array) -> tuple[Array, Array]:
     if not np.isfinite(sd).all():
         raise ValueError(f"Column {np.argmin(np.isfinite(sd))} holds values too large to square; rescale it.")
     return mean, sd
+
+
+def within_limits(Z: Array, origin: Array, limits: Array) -> Array:
+    """The rows, with any beyond the lower or upper ``limits`` moved toward the origin to meet them."""
+    if len(beyond := np.flatnonzero(((limits[0] > Z) | (limits[1] < Z)).any(axis=1))):
+        Z, offsets, (low, high) = Z.copy(), Z[beyond] - origin, limits - origin
+        Z[beyond] = origin + offsets / np.maximum(offsets / low, offsets / high).max(axis=1, keepdims=True)
+    return Z

@@ -20,13 +20,14 @@ class Sample(Labelled):
 
     ``weights`` average 1, so that repeating a table does not make it look more informative. ``frequencies``
     are the counts that the user gave. ``rows`` are the positions in the table that the sample was made from,
-    where one row stands for all its duplicates.
+    where one row stands for all its duplicates. ``values`` are the target's, as numbers.
     """
 
     groups: Array
     frequencies: Array
     rows: Array
     copies: Array
+    values: Array
 
     def take(self, rows: Array | slice) -> "Sample":
         by_row = {name: value[rows] for name, value in vars(self).items() if name != "n_classes"}
@@ -55,7 +56,9 @@ def thin(data: Labelled, size: int, rng: np.random.Generator) -> tuple[Array, Ar
     return rows, weights * (counts[codes] / drawn[codes]) * (drawn.sum() / counts.sum())
 
 
-def make_sample(data: Labelled, groups: Array | None = None, source: Any = None) -> Sample:
+def make_sample(
+    data: Labelled, groups: Array | None = None, source: Any = None, values: Array | None = None
+) -> Sample:
     """Merge identical rows into weights and sort, so that the order of rows and columns hardly matters.
 
     A row that recurs by chance is dealt out again as several, since new rows repeat it too and leaving its
@@ -64,8 +67,9 @@ def make_sample(data: Labelled, groups: Array | None = None, source: Any = None)
     """
     ids, related = row_ids(data.X), related_rows(data.X, data.codes, groups, data.weights, source=source)
     within = ids if groups is None else related.groups
-    order = np.lexsort((within, data.codes, ids))
-    keys = np.array([data.codes, ids, within])[:, order]
+    values = data.codes if values is None else values
+    order = np.lexsort((within, values, ids))
+    keys = np.array([values, ids, within])[:, order]
     starts = np.flatnonzero(np.r_[True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)])
     rows, frequencies = order[starts], np.add.reduceat(data.weights[order], starts)
     turns = central_first(data.X[rows].astype(np.float64, copy=False))
@@ -83,6 +87,7 @@ def make_sample(data: Labelled, groups: Array | None = None, source: Any = None)
         frequencies=frequencies,
         rows=rows,
         copies=copies,
+        values=values[rows],
     )
 
 

@@ -27,18 +27,23 @@ def squared_gradients(X: Array, data: Labelled) -> Array:
     return np.average(np.square(pulls @ X - pulls.sum(axis=1)[:, None] * X), 0, data.weights)
 
 
-def eliminate(X: Any, data: Labelled, relevance: Relevance, sources: Array, count: int) -> Array:
+def eliminate(
+    X: Any, data: Labelled, relevance: Relevance, sources: Array, count: int, required: Any = ()
+) -> Array:
     """Whether each feature belongs to one of the ``count`` input columns that last longest.
 
     ``sources`` gives each feature's input column. Unlike a ranking, this passes over columns that only repeat
-    others, and keeps those that help others.
+    others, and keeps those that help others. The ``required`` columns stay, beside the ``count``.
     """
 
     def strongest(features: Array, scores: Array, size: int) -> Array:
         totals = np.bincount(sources[features], scores + 1e-30)
-        return np.isin(sources[features], np.argsort(-totals, kind="stable")[:size])
+        totals[np.isin(np.arange(len(totals)), required)] = np.inf
+        return np.isin(sources[features], np.argsort(-totals, kind="stable")[: size + n_required])
 
-    size = min(max(FIRST_LIST, 2 * count), len(np.unique(sources)))
+    n_required = len(np.intersect1d(required, sources))
+
+    size = min(max(FIRST_LIST, 2 * count), len(np.unique(sources)) - n_required)
     features = np.flatnonzero(strongest(np.arange(len(sources)), relevance.ratios, size))
     X = dense(X[:, features])
     scales = relevance.strong_scales[features].astype(np.float32)

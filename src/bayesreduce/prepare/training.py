@@ -10,10 +10,11 @@ from scipy.special import chdtrc
 
 from bayesreduce.core.blocks import take_rows
 from bayesreduce.core.jit import compiled
+from bayesreduce.core.label_kinds import looks_continuous
 from bayesreduce.core.related import by_first_row
 from bayesreduce.core.rows import comparable_table, duplicate_ids, repeats_by_chance
 from bayesreduce.core.splits import HonestKFold, Split
-from bayesreduce.core.target import Classes, Target
+from bayesreduce.core.target import Classes, Numbers, Target
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.settings import FAMILY_LEVEL
 
@@ -33,8 +34,10 @@ def _as_target(y: Array | Target) -> Target | None:
     """The one place in the encoder where the kind of target matters. A ``y`` of no known kind is ignored."""
     if isinstance(y, Target):
         return y
-    if y.ndim != 1 or (y.dtype.kind == "f" and (y != np.rint(y)).any()):
+    if y.ndim != 1:
         return None
+    if looks_continuous(y) or (y.dtype.kind == "f" and (y != np.rint(y)).any()):
+        return Numbers.of(y) if np.isfinite(y).all() else None
     return Classes.of(y)
 
 
@@ -150,4 +153,4 @@ class TrainingRows:
         squares = weights @ np.square(centred)
         statistics = np.square((centred.T * weights) @ self.response).sum(axis=1) / (squares + 1e-12)
         is_tested = weights @ (contrasts != 0) > 1.5
-        return is_tested & (chdtrc(self.target.n_strata - 1, statistics) * is_tested.sum() < FAMILY_LEVEL)
+        return is_tested & (chdtrc(self.target.n_directions, statistics) * is_tested.sum() < FAMILY_LEVEL)

@@ -1,0 +1,117 @@
+"""Refinement for a number: maximise a Gaussian process's marginal likelihood over a map, or over scales.
+
+The likelihood is a sum over blocks of rows, so its time is linear in the rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesreduce.bpf import settings
+from bayesreduce.bpf.views import View, mean_squares
+from bayesreduce.core.optimise import maximise
+from bayesreduce.core.sample import Sample
+from bayesreduce.core.threads import thread_map
+from bayesreduce.core.types import Array
+from bayesreduce.density.matern import log_likelihood
+
+LEAST_NOISE = 1e-4  # that single precision allows
+LEAST_BLOCK_ROWS = 40
+
+
+class Blocks:
+    """Rows dealt into blocks, those of a group into different ones. Only the first ``most`` are kept."""
+
+    def __init__(self, rows: Sample, most: int | None = None) -> None:
+        n, values = len(rows.X), rows.values - np.average(rows.values, weights=rows.weights)
+        values = (values / (np.abs(values).mean() + 1e-300)).astype(np.float32)
+        per_group = min(round(n / len(np.unique(rows.groups))), n // LEAST_BLOCK_ROWS)
+        count, order = max(-(-n // settings.PROCESS_ROWS), per_group), np.argsort(rows.groups, kind="stable")
+        centre, weights = rows.X.mean(axis=0), (rows.weights / rows.weights.mean()).astype(np.float32)
+        members = [order[first::count] for first in range(count)][:most]
+        self.parts = [
+            ((rows.X[own] - centre).astype(np.float32), values[own], weights[own]) for own in members
+        ]
+        self.n_rows = sum(map(len, members))
+
+    def evaluate(
+        self, mapped: Callable[[Array], Array], back: Callable[[Array, Array], Array], log_noise: float
+    ) -> tuple[float, Array, float]:
+        """The likelihood of ``mapped(X)``, the sum of ``back(X, gradient)``, and the slope in log noise."""
+        free = float(np.exp(min(log_noise, 10)))
+
+        def of_block(part: tuple[Array, Array, Array]) -> tuple[float, Array, float]:
+            value, by_rows, by_noise = log_likelihood(mapped(part[0]), *part[1:], free + LEAST_NOISE)
+            return value, back(part[0], by_rows), by_noise * free / (free + LEAST_NOISE)
+
+        try:
+            values, gradients, slopes = zip(*thread_map(of_block, self.parts), strict=True)
+        except np.linalg.LinAlgError:
+            return -np.inf, np.zeros(1), 0.0
+        return sum(values), np.array(gradients, np.float64).sum(axis=0), sum(slopes)
+
+    def first_guess(self, W: Array) -> tuple[float, float, float]:
+        """The best of a few factors for the map and log noises on the first block, and its likelihood."""
+        X, y, weights = self.parts[0]
+        Z = X @ W.astype(np.float32)
+        unit, trials = 1 / (np.sqrt(Z.var(axis=0).sum()) + 1e-30), []
+        for zoom, noise in settings.FIRST_GUESSES:
+            trials.append(
+                (log_likelihood(Z * np.float32(zoom * unit), y, weights, noise)[0], zoom * unit, np.log(noise))
+            )
+        value, factor, log_noise = max(trials)
+        return float(factor), float(log_noise), value
+
+
+def best_scales(rows: Sample, start: Array, pull: float, most_blocks: int, steps: int) -> tuple[Array, float]:
+    """A factor for each column, and the noise: automatic relevance determination (MacKay 1992).
+
+    The factors' logarithms, less their mean, are drawn to those of ``start`` with the precision ``pull``.
+    """
+    blocks = Blocks(rows, most_blocks)
+    factor, log_noise, _ = blocks.first_guess(np.diag(start))
+
+    def criterion(point: Array) -> tuple[float, Array]:
+        shifts = point[:-1] - 1
+        scales = (factor * start * np.exp(np.minimum(shifts, 10))).astype(np.float32)
+        value, gradient, by_noise = blocks.evaluate(
+            lambda X: X * scales, lambda X, by_rows: np.einsum("ij,ij->j", X, by_rows), point[-1]
+        )
+        shifts = shifts - shifts.mean()
+        return value - pull * shifts @ shifts / 2 - blocks.n_rows, np.r_[
+            gradient * scales - pull * shifts, by_noise
+        ]
+
+    point = maximise(criterion, np.r_[np.ones(len(start)), log_noise], steps, settings.PROCESS_TOL).point
+    return factor * start * np.exp(point[:-1] - 1), float(np.exp(point[-1])) + LEAST_NOISE
+
+
+@dataclass(frozen=True)
+class LikelihoodRefinement:
+    """Climbs from a start. The penalty is the map's size over its output's, as the scale must stay free."""
+
+    ridge: float
+    steps: int
+
+    def __call__(self, view: View, start: Array) -> Array:
+        rows = view.few if len(view.test.rows) else view.train
+        blocks, variances = Blocks(rows), mean_squares(rows)[:, None]
+        factor, log_noise, _ = blocks.first_guess(start)
+        conditioner = np.sqrt(variances + settings.DAMPING * variances.sum() / blocks.n_rows)
+        conditioner = conditioner / np.linalg.norm(factor * start * conditioner) * 2
+
+        def criterion(point: Array) -> tuple[float, Array]:
+            W = point[:-1].reshape(start.shape) / conditioner
+            single = W.astype(np.float32)
+            value, gradient, by_noise = blocks.evaluate(lambda X: X @ single, lambda X, G: X.T @ G, point[-1])
+            size, spread = np.vdot(W, W), np.vdot(W, variances * W) + 1e-300
+            value -= self.ridge * size / spread + blocks.n_rows
+            gradient = gradient - 2 * self.ridge * (W - size / spread * variances * W) / spread
+            return value, np.r_[(gradient / conditioner).ravel(), by_noise]
+
+        first = np.r_[(factor * start * conditioner).ravel(), log_noise]
+        return (
+            maximise(criterion, first, self.steps, settings.PROCESS_TOL).point[:-1].reshape(start.shape)
+            / conditioner
+        )

@@ -1,0 +1,81 @@
+"""The search's task where the target is a number, and the stages that only numbers need."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.sparse import issparse
+
+from bayesreduce.bpf import settings
+from bayesreduce.bpf.discriminant import Discriminant, choose_ridge
+from bayesreduce.bpf.likelihood import Blocks, LikelihoodRefinement, best_scales
+from bayesreduce.bpf.process import BaseRegressors, ProcessRegressor, Stack
+from bayesreduce.bpf.scoring import HeldOutScore
+from bayesreduce.bpf.spread import log_sizes
+from bayesreduce.bpf.task import LinearLearner, Passes
+from bayesreduce.bpf.views import View
+from bayesreduce.core.sample import Sample, SampleSplit
+from bayesreduce.core.target import Numbers
+from bayesreduce.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Maps are refined for a Gaussian process's likelihood, and scored by the regressor's squared error.
+
+    The loss also counts, a little, the error in the logarithm of each residual's size, so that an axis on
+    which only the spread depends is kept. ``bounds`` hold every prediction.
+    """
+
+    bounds: Array
+    linear_axes = 1
+
+    @property
+    def clear_lead(self) -> float:
+        return settings.NUMBERS_LEAD
+
+    def target(self, rows: Sample) -> Numbers:
+        return Numbers(rows.values, rows.codes, rows.n_classes)
+
+    def column_scales(self, X: Array, rows: Sample, scales: Array) -> Array:
+        kept = np.flatnonzero(scales)
+        if issparse(X) or len(kept) > len(rows.codes) / settings.ROWS_PER_SCALE:
+            return scales
+        scales, own = np.zeros(len(scales)), rows.with_X(X[np.ix_(rows.rows, kept)])
+        scales[kept] = best_scales(
+            own, np.ones(len(kept)), settings.SCALE_PULL, settings.SCALE_BLOCKS, settings.PROCESS_STEPS
+        )[0]
+        return scales
+
+    def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:
+        return {"ridge": Discriminant(self.target, choose_ridge(folds, self.target), d)}
+
+    def refiner(self, d: int, ridge: float, effort: float, max_iter: int, tol: float) -> LikelihoodRefinement:
+        return LikelihoodRefinement(ridge, round(effort * settings.PROCESS_STEPS))
+
+    def criterion(self, rows: Sample) -> float:
+        return Blocks(rows, 1).first_guess(np.eye(rows.X.shape[1]))[2]
+
+    def fold(self, train: Sample, test: Sample) -> Array:
+        return BaseRegressors.fit(train).outputs(test.X)
+
+    def score(self, outputs: Array, held_out: Sample, n_rows: int) -> HeldOutScore:
+        target, weights = self.target(held_out), held_out.weights
+        stack = Stack.fit(outputs, target.values, weights)
+        predictions, log_spreads = np.clip(stack.mean(outputs), *self.bounds), stack.log_spread(outputs)
+        losses, sizes = target.losses(predictions), log_sizes(target.values - predictions)
+        error = np.average(losses, weights=weights)
+        unexplained = np.square(sizes - log_spreads + log_spreads.mean()) - np.square(sizes)
+        losses = losses + settings.SPREAD_WEIGHT * error * unexplained
+        return HeldOutScore.of(
+            np.sqrt(error), losses, target.null_loss(weights), weights, held_out.rows, n_rows
+        )
+
+    def thorough(self) -> Self:
+        return self
+
+    def fit(
+        self, reduced: Sample, splits: list[SampleSplit], passes: Callable[[], Passes] | None
+    ) -> ProcessRegressor:
+        return ProcessRegressor.of(reduced, splits, passes() if passes else None, self.bounds)

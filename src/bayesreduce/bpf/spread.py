@@ -1,0 +1,48 @@
+"""How far a number scatters about its prediction, as a smooth function of the axes and of the prediction."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayesreduce.bpf import settings
+from bayesreduce.core.state import State
+from bayesreduce.core.types import Array
+from bayesreduce.density.bandwidth import normal_reference
+from bayesreduce.density.matern import distances
+
+
+def log_sizes(residuals: Array) -> Array:
+    """The logarithms of their sizes, less the mean. An offset keeps the smallest from counting most."""
+    sizes = np.abs(residuals)
+    logs = np.log(sizes + settings.SPREAD_OFFSET * sizes.mean() + 1e-300)
+    return logs - logs.mean()
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(State):
+    """Kernel means of training rows' `log_sizes`: ``points`` are their axes and, last, their predictions."""
+
+    points: Array
+    factors: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, Z: Array, fitted: Array, residuals: Array) -> Self:
+        kept = slice(None, None, -(-len(Z) // settings.MANY_ROWS))
+        points = np.column_stack([Z, fitted])[kept]
+        widths = np.r_[
+            np.full(Z.shape[1], normal_reference(len(points), Z.shape[1])), normal_reference(len(points), 1)
+        ]
+        factors = 1 / (widths * points.std(axis=0) + 1e-300)
+        return cls(points, factors, log_sizes(residuals[kept]).astype(np.float32))
+
+    def predict(self, Z: Array, fitted: Array) -> Array:
+        """Two estimates for each row, by the axes and by the prediction. They fade where rows are few."""
+        centre, estimates = self.points.mean(axis=0), []
+        new = np.clip(np.column_stack([Z, fitted]), self.points.min(axis=0), self.points.max(axis=0))
+        new, known = (((part - centre) * self.factors).astype(np.float32) for part in (new, self.points))
+        for columns in (slice(-1), slice(-1, None)):
+            weights = np.exp(-0.5 * np.minimum(np.square(distances(new[:, columns], known[:, columns])), 100))
+            estimates.append(weights @ self.sizes / (weights.sum(axis=1) + 1))
+        return np.array(estimates, np.float64)
