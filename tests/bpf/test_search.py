@@ -48,7 +48,7 @@ def test_a_row_that_is_held_out_twice_counts_once():
 
 def test_the_standard_error_of_a_lead_counts_groups():
     gains = np.array([0.3, -0.1, 0.3, -0.1])
-    one, other = (HeldOutScore(0, 0.5 + losses, np.full(4, 0.25), 0.2) for losses in (0 * gains, gains))
+    one, other = (HeldOutScore(0, 0.5 + losses, np.full(4, 0.25), 0.2, 0.2) for losses in (0 * gains, gains))
     assert_allclose(one.lead(other, np.arange(4)), [0.1, 0.1])
     assert_allclose(other.lead(one, np.arange(4) % 2), [-0.1, 0.1 * np.sqrt(2)])
     assert one.lead(one, np.arange(4)) == (0, 0.05)

@@ -79,6 +79,10 @@ class Classification:
     def clear_lead(self) -> float:
         return settings.CLEAR_LEAD
 
+    @property
+    def widening_lead(self) -> float:
+        return 0.0
+
     def target(self, rows: Sample) -> Classes:
         return Classes(self.classes, rows.codes)
 

@@ -20,8 +20,10 @@ def column_views(search: Search, table: SearchTable, screened: bool = False) -> 
         relevance = plain.relevance(fold[0])
         kept = relevance.significant | (relevance.ratios == relevance.ratios.max()) | (not screened)
         kept |= np.isin(plain.sources, search.required)
-        scales = relevance.scales * kept * shortlist(search, fold) * (plain.moments[1] > 0)
-        return table.view(fold, search.task.column_scales(plain.X, plain.sample.take(fold[0]), scales))
+        if (key := (id(fold), screened)) not in plain.known_scales:  # curves take their columns' weights
+            scales = relevance.scales * kept * shortlist(search, fold) * (plain.moments[1] > 0)
+            plain.known_scales[key] = search.task.column_scales(plain.X, plain.sample.take(fold[0]), scales)
+        return table.view(fold, plain.known_scales[key])
 
     return Views(table, view)
 

@@ -1,11 +1,28 @@
 """The stages that only a numeric target needs."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from bayesreduce.bpf import settings
-from bayesreduce.bpf.refinement import Refinement
-from bayesreduce.bpf.search import Search, best
+from bayesreduce.bpf.columns import shortlist
+from bayesreduce.bpf.refinement import log_posterior_criterion
+from bayesreduce.bpf.search import Search, Views, best
 from bayesreduce.bpf.starts import chernoff_start
+from bayesreduce.bpf.views import View
+from bayesreduce.core.optimise import maximise
+from bayesreduce.core.target import Numbers
+from bayesreduce.core.types import Array
+
+
+@dataclass(frozen=True)
+class LeadingScores:
+    """A view's first ``d`` columns, as they are."""
+
+    d: int
+
+    def __call__(self, view: View, start: object = None) -> Array:
+        return np.eye(view.train.X.shape[1], self.d)
 
 
 def unrefined_axes(search: Search) -> Search:
@@ -15,23 +32,48 @@ def unrefined_axes(search: Search) -> Search:
         return search
     d = min(views.rank, settings.MOST_AXES // 2)
     return search.adding(
-        search.candidate("principal axes", views, lambda view, _: np.eye(view.train.X.shape[1], d))
+        search.candidate("principal axes", views, LeadingScores(d))
     )
 
 
-def sliced_axes(search: Search) -> Search:
-    """Axes that separate the response's slices as if they were classes, and so see its spread too."""
-    chosen, views = search.simplest(search.candidates), search.first.wide.views
-    dimensions = [search.n_components] if search.n_components else [chosen.d, chosen.d + 1]
-    for d in dimensions:
+@dataclass(frozen=True)
+class DensityRefinement:
+    """Climbs the leave-one-out kernel density of the response's rank, given the axes.
+
+    It is the classes' criterion on thin slices, of which neighbouring ones count for each other.
+    """
+
+    ridge: float
+
+    def __call__(self, view: View, start: Array) -> Array:
+        slices = Numbers.of(view.few.values, view.few.weights, settings.N_SLICES)
+        rows = replace(view.few, codes=slices.strata, n_classes=slices.n_strata)
+        ranks = (np.cumsum(rows.counts) - rows.counts / 2) / rows.counts.sum()
+        likeness = np.exp(-0.5 * np.square(np.subtract.outer(ranks, ranks) / settings.SLICE_WIDTH))
+        criterion, conditioner = log_posterior_criterion(
+            rows, start.shape[1], self.ridge, block_rows=settings.BLOCK_ROWS, likeness=likeness
+        )
+        return maximise(criterion, start * conditioner, settings.STEPS[0], 1e-4).point / conditioner
+
+
+def density_axes(search: Search) -> Search:
+    """Axes on which the response's whole distribution depends: its spread as well as its mean."""
+    leader = best(search.candidates)
+    if not search.n_components and leader.score.loss < settings.NOISY * leader.score.null_loss:
+        return search
+    table = search.table.plain
+    views = Views(table, lambda fold: table.view(fold, 1.0 * shortlist(search, fold)))
+    previous = None
+    for d in [search.n_components] if search.n_components else range(1, settings.FEW_AXES + 1):
         if d > min(settings.FEW_AXES + 1, views.rank):
             break
         starts = [chernoff_start(view.few, d) for view in views.folds]
-        learner = Refinement(settings.RIDGE, settings.STEPS[0], 1e-3)
-        sliced = search.candidate("slices", views, learner, starts)
-        search = search.adding(sliced)
-        if sliced.score.loss < settings.HOPEFUL_RATIO * best(search.candidates).score.loss:
-            search = search.adding(
-                search.candidate("refined slices", views, search.refinement(d), sliced.maps)
-            )
+        found = search.candidate("density", views, DensityRefinement(settings.SLICE_RIDGE), starts)
+        search = search.adding(found)
+        if previous and not search.beats(found, previous):
+            break
+        previous = found
+    if search.n_components and previous:
+        d = previous.d
+        search = search.adding(search.candidate("refined density", views, search.refinement(d), previous.maps))
     return search

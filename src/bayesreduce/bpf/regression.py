@@ -1,7 +1,7 @@
 """The search's task where the target is a number, and the stages that only numbers need."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,8 +24,9 @@ from bayesreduce.core.types import Array
 class Regression:
     """Maps are refined for a Gaussian process's likelihood, and scored by the regressor's squared error.
 
-    The loss also counts, a little, the error in the logarithm of each residual's size, so that an axis on
-    which only the spread depends is kept. ``bounds`` hold every prediction.
+    The loss is the geometric mean of that and of the variance which the residuals' Laplace log score implies.
+    The second is steadier under long tails, and rewards an axis on which only the spread depends.
+    ``bounds`` hold every prediction.
     """
 
     bounds: Array
@@ -34,6 +35,10 @@ class Regression:
     @property
     def clear_lead(self) -> float:
         return settings.NUMBERS_LEAD
+
+    @property
+    def widening_lead(self) -> float:
+        return settings.WIDENING_LEAD
 
     def target(self, rows: Sample) -> Numbers:
         return Numbers(rows.values, rows.codes, rows.n_classes)
@@ -52,7 +57,7 @@ class Regression:
         return {"ridge": Discriminant(self.target, choose_ridge(folds, self.target), d)}
 
     def refiner(self, d: int, ridge: float, effort: float, max_iter: int, tol: float) -> LikelihoodRefinement:
-        return LikelihoodRefinement(ridge, round(effort * settings.PROCESS_STEPS))
+        return LikelihoodRefinement(settings.PROCESS_RIDGE, round(effort * settings.PROCESS_STEPS))
 
     def criterion(self, rows: Sample) -> float:
         return Blocks(rows, 1).first_guess(np.eye(rows.X.shape[1]))[2]
@@ -64,13 +69,15 @@ class Regression:
         target, weights = self.target(held_out), held_out.weights
         stack = Stack.fit(outputs, target.values, weights)
         predictions, log_spreads = np.clip(stack.mean(outputs), *self.bounds), stack.log_spread(outputs)
-        losses, sizes = target.losses(predictions), log_sizes(target.values - predictions)
-        error = np.average(losses, weights=weights)
-        unexplained = np.square(sizes - log_spreads + log_spreads.mean()) - np.square(sizes)
-        losses = losses + settings.SPREAD_WEIGHT * error * unexplained
-        return HeldOutScore.of(
-            np.sqrt(error), losses, target.null_loss(weights), weights, held_out.rows, n_rows
-        )
+        squares, sizes = target.losses(predictions), np.abs(target.values - predictions) / np.exp(log_spreads)
+        mean_square, mean_size = (np.average(part, weights=weights) + 1e-300 for part in (squares, sizes))
+        mean_log = np.average(log_spreads, weights=weights)
+        loss = np.sqrt(mean_square * np.pi / 2) * mean_size * np.exp(mean_log)
+        # Each row's first-order effect on that product, so that two scores can be compared row by row.
+        losses = loss * ((squares / mean_square + 1) / 2 + sizes / mean_size - 1 + log_spreads - mean_log)
+        null_loss = target.null_loss(weights) + 1e-300
+        score = HeldOutScore.of(np.sqrt(mean_square), losses, null_loss, weights, held_out.rows, n_rows)
+        return replace(score, miss=float(loss))
 
     def thorough(self) -> Self:
         return self

@@ -11,13 +11,14 @@ from bayesreduce.core.types import Array
 class HeldOutScore:
     """The error, and each row's loss and weight. A row that was never held out has weight 0.
 
-    ``null_loss`` is the loss of the best constant prediction.
+    ``null_loss`` is the loss of the best constant prediction, and ``miss`` what one more miss would cost a row.
     """
 
     error: float
     losses: Array
     weights: Array
     null_loss: float
+    miss: float
 
     @classmethod
     def of(
@@ -27,12 +28,12 @@ class HeldOutScore:
         weights = weights / weights.sum()
         totals = np.bincount(rows, weights, n_rows)
         means = np.bincount(rows, weights * losses, n_rows) / np.maximum(totals, 1e-300)
-        return cls(float(error), means, totals, null_loss)
+        return cls(float(error), means, totals, null_loss, null_loss)
 
     @classmethod
     def unknown(cls, n_rows: int) -> "HeldOutScore":
         """Where no row can be held out. It neither beats another score nor is beaten."""
-        return cls(np.nan, np.full(n_rows, np.nan), np.ones(n_rows), np.nan)
+        return cls(np.nan, np.full(n_rows, np.nan), np.ones(n_rows), np.nan, np.nan)
 
     @property
     def loss(self) -> float:
@@ -45,8 +46,8 @@ class HeldOutScore:
 
     @property
     def resolution(self) -> float:
-        """What one row's loss under the null model adds to the mean."""
-        return self.null_loss / int(np.count_nonzero(self.weights))
+        """What one more miss adds to the mean."""
+        return self.miss / int(np.count_nonzero(self.weights))
 
     def lead(self, other: "HeldOutScore", groups: Array) -> tuple[float, float]:
         """By how much the loss is below the other's, on the rows that both saw, and the standard error.

@@ -67,6 +67,7 @@ class SearchTable:
         self.whole: Split = np.arange(self.n_rows), np.arange(0)
         self.folds: list[Split] = folds[:needed] or [self.whole]
         self.order = self.parents = np.arange(self.width)
+        self.known_scales: dict[tuple[int, bool], Array] = {}
         self._plain: SearchTable | None = None
         if is_sorted:
             self._sort_columns()

@@ -58,6 +58,10 @@ class Task(Protocol):
     def clear_lead(self) -> float:
         """The standard errors by which another form of the columns must be better."""
 
+    @property
+    def widening_lead(self) -> float:
+        """The least standard errors by which more axes than a linear model's must be better."""
+
     def target(self, rows: Sample) -> Target: ...
 
     def column_scales(self, X: Array, rows: Sample, scales: Array) -> Array:
