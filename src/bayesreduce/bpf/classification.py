@@ -66,6 +66,7 @@ class Classification:
     classifier: Any
     classes: Array
     is_thorough: bool = False
+    refines_first = True
 
     @property
     def stacks(self) -> bool:

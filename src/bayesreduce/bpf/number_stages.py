@@ -8,6 +8,7 @@ from bayesreduce.bpf import settings
 from bayesreduce.bpf.columns import shortlist
 from bayesreduce.bpf.refinement import log_posterior_criterion
 from bayesreduce.bpf.search import Search, Views, best
+from bayesreduce.bpf.stages import wide_map
 from bayesreduce.bpf.starts import chernoff_start
 from bayesreduce.bpf.views import View
 from bayesreduce.core.optimise import maximise
@@ -15,25 +16,10 @@ from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
 
 
-@dataclass(frozen=True)
-class LeadingScores:
-    """A view's first ``d`` columns, as they are."""
-
-    d: int
-
-    def __call__(self, view: View, start: object = None) -> Array:
-        return np.eye(view.train.X.shape[1], self.d)
-
-
-def unrefined_axes(search: Search) -> Search:
-    """The weighted columns' own distance, where a map of all of them would only overfit."""
-    views = search.first.wide.views
-    if search.n_components:
-        return search
-    d = min(views.rank, settings.MOST_AXES // 2)
-    return search.adding(
-        search.candidate("principal axes", views, LeadingScores(d))
-    )
+def refine_wide(search: Search) -> Search:
+    """The refined map from which narrower ones descend. It was too costly to learn for each form of the columns."""
+    wide = wide_map(search, search.first.wide.views)
+    return replace(search.adding(wide), first=search.first._replace(wide=wide))
 
 
 @dataclass(frozen=True)

@@ -54,17 +54,18 @@ class BaseRegressors(State):
         scales, noise = best_scales(rows, np.ones(Z.shape[1]), 1.0, 2 * effort, 4 * effort)
         weights = rows.weights / np.bincount(rows.copies)[rows.copies]
         centres = Z * scales
-        if passes is None and len(Z) <= MOST_EXACT_ROWS:
+        enough = len(Z) if is_final else settings.CENTRES * Z.shape[1] ** 2  # few axes need few centres
+        if passes is None and len(Z) <= min(MOST_EXACT_ROWS, 3 * enough):
             dtype = np.float32 if noise > SINGLE_NOISE * len(Z) and not is_final else np.float64
             coefficients = _exact(centres, y, weights, noise, dtype)
             residuals = coefficients * noise / weights
         else:
-            centres, coefficients = _inducing(centres, y, weights, noise, passes, (origin, scales, mean))
+            centres, coefficients = _inducing(centres, y, weights, noise, passes, enough, (origin, scales, mean))
         slack = 1e-6 * Z.std() + 1e-300
         limits = np.array([rows.X.min(axis=0) - slack, rows.X.max(axis=0) + slack])
         model = cls(origin, limits, mean, slopes, scales, centres, coefficients)
         if len(centres) < len(Z):
-            Z, y = (part[:: len(y) // settings.MANY_ROWS] for part in (Z, y))
+            Z, y = (part[:: -(-len(y) // settings.MANY_ROWS)] for part in (Z, y))
             residuals = y - model._process(Z)
         return replace(model, spread=Spread.of(Z, y - residuals, residuals))
 
@@ -110,11 +111,11 @@ def _equations(centres: Array, units: tuple[Any, Any, float], Z: Array, y: Array
 
 
 def _inducing(
-    Z: Array, y: Array, weights: Array, noise: float, passes: Passes | None, units: tuple[Any, Any, float]
+    Z: Array, y: Array, weights: Array, noise: float, passes: Passes | None, most: int, units: tuple[Any, Any, float]
 ) -> tuple[Array, Array]:
     """Some of the rows as centres, fitted to all of the table's."""
     n_rows, total = (len(Z), weights.sum()) if passes is None else np.sum(list(passes(_counts)), axis=0)
-    count = int(min(max(np.sqrt(MOST_WORK / n_rows), LEAST_CENTRES), len(Z) / 2))
+    count = int(min(max(np.sqrt(MOST_WORK / n_rows), LEAST_CENTRES), len(Z) / 2, most))
     centres = Z[np.linspace(0, len(Z) - 1, count).astype(int)]
     sums = (
         [_equations(centres, (0, 1, 0), Z, y, weights)]

@@ -31,6 +31,7 @@ class Regression:
 
     bounds: Array
     linear_axes = 1
+    refines_first = False
 
     @property
     def clear_lead(self) -> float:
@@ -63,7 +64,7 @@ class Regression:
         return Blocks(rows, 1).first_guess(np.eye(rows.X.shape[1]))[2]
 
     def fold(self, train: Sample, test: Sample) -> Array:
-        return BaseRegressors.fit(train).outputs(test.X)
+        return BaseRegressors.fit(train.thinned(settings.FOLD_ROWS, np.random.default_rng(0))).outputs(test.X)
 
     def score(self, outputs: Array, held_out: Sample, n_rows: int) -> HeldOutScore:
         target, weights = self.target(held_out), held_out.weights

@@ -10,7 +10,7 @@ from bayesreduce.bpf.columns import column_views, worth_screening
 from bayesreduce.bpf.curves import with_ramps
 from bayesreduce.bpf.refinement import leading_axes
 from bayesreduce.bpf.search import Candidate, FirstMaps, Search, Views, best, mapped, refined
-from bayesreduce.bpf.starts import at_start_scale, chernoff_start, filled_up, principal_start
+from bayesreduce.bpf.starts import LeadingScores, at_start_scale, chernoff_start, filled_up, principal_start
 from bayesreduce.core.validation import NotApplicable, check_n_components
 from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
@@ -22,20 +22,28 @@ def _linear_map(search: Search, views: Views, d: int) -> Candidate:
     return best([first, *(other for other in others if search.beats(other, first, settings.CLEAR_LEAD))])
 
 
+def wide_map(search: Search, views: Views) -> Candidate:
+    """A refined map of many axes, from the plain distance between the rows."""
+    d = max(search.dimensions(views.rank)[-1], min(settings.LEAST_WIDTH, views.rank))
+    starts = [principal_start(view.few, d) for view in views.folds]
+    first = mapped(views.folds[0].few, starts[0])
+    zoom = max(settings.ZOOMS, key=lambda zoom: search.task.criterion(first.with_X(zoom * first.X)))
+    ridge = settings.RIDGE / zoom**2
+    return search.candidate("principal", views, search.refinement(d, ridge), [zoom * W for W in starts])
+
+
 def _first_maps(search: Search) -> Search | None:
-    """A new search that holds a linear rule's axes and a refined map of many; None if the rank is too low."""
+    """A new search that holds a linear rule's axes and a map of many; None if the rank is too low."""
     views = column_views(search, search.table, search.is_screened)
     if (search.n_components or 0) > views.rank:
         return None
     d = min(search.task.linear_axes, views.rank, search.n_components or settings.MOST_AXES)
     linear = _linear_map(search, views, d)
 
-    d = max(search.dimensions(views.rank)[-1], min(settings.LEAST_WIDTH, views.rank))
-    starts = [principal_start(view.few, d) for view in views.folds]
-    first = mapped(views.folds[0].few, starts[0])
-    zoom = max(settings.ZOOMS, key=lambda zoom: search.task.criterion(first.with_X(zoom * first.X)))
-    ridge = settings.RIDGE / zoom**2
-    wide = search.candidate("principal", views, search.refinement(d, ridge), [zoom * W for W in starts])
+    if search.task.refines_first:
+        wide = wide_map(search, views)
+    else:
+        wide = search.candidate("principal axes", views, LeadingScores(min(views.rank, settings.MOST_AXES // 2)))
     return replace(search, first=FirstMaps(linear, wide), candidates=(linear, wide))
 
 

@@ -1,9 +1,12 @@
 """Maps of a view's rows from which a refinement starts. Their outputs are in units of the bandwidth."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bayesreduce.bpf import settings
 from bayesreduce.bpf.refinement import leading_axes
+from bayesreduce.bpf.views import View
 from bayesreduce.core.moments import class_moments
 from bayesreduce.core.sample import Sample
 from bayesreduce.core.types import Array
@@ -43,3 +46,13 @@ def principal_start(rows: Sample, d: int) -> Array:
         fisher = np.linalg.svd(np.linalg.solve(within, means.T), full_matrices=False)[0]
         basis = np.linalg.qr(np.c_[fisher[:, : min(rows.n_classes - 1, (d + 1) // 2)], basis])[0][:, :d]
     return basis * np.sqrt(8 / (np.square(residuals @ basis).sum() / len(residuals) + 0.01))
+
+
+@dataclass(frozen=True)
+class LeadingScores:
+    """A view's first ``d`` principal scores, which keep the distance between the weighted rows."""
+
+    d: int
+
+    def __call__(self, view: View, start: object = None) -> Array:
+        return np.eye(view.train.X.shape[1], self.d)

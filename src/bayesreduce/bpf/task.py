@@ -62,6 +62,10 @@ class Task(Protocol):
     def widening_lead(self) -> float:
         """The least standard errors by which more axes than a linear model's must be better."""
 
+    @property
+    def refines_first(self) -> bool:
+        """Whether the forms of the columns are compared by refined maps, or by the columns' own distance."""
+
     def target(self, rows: Sample) -> Target: ...
 
     def column_scales(self, X: Array, rows: Sample, scales: Array) -> Array:
