@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from bayesreduce.bpf.account import account, is_by_measure
 from bayesreduce.bpf.importance import axis_importances, column_importances, loading_importances
 from bayesreduce.bpf.refit import Axes, Refit
 from bayesreduce.bpf.scoring import HeldOutScore
@@ -77,6 +78,7 @@ class AxesModel(SupervisedReducer):
 
         self.search_results_ = {
             "start": np.array([finalist.start for finalist in finalists]),
+            "by_measure": np.array([is_by_measure(search, finalist) for finalist in finalists]),
             "ridge": np.array([finalist.ridge for finalist in finalists]),
             "criterion": np.array([finalist.criterion for finalist in finalists]),
             **columns(scores),
@@ -88,6 +90,12 @@ class AxesModel(SupervisedReducer):
             **columns([candidate.score for candidate in curve.values()]),
         }
         search.progress("refit", 1, 1)
+
+    @property
+    def method_(self) -> str:
+        """Which start won, and whether L2-PDM has a part in the axes, in words for a methods section."""
+        check_is_fitted(self, "search_results_")
+        return account(self)
 
     def _by_blocks(self, method: Callable[..., Any], X: Any, *arguments: Any) -> Any:
         """``method(self, *arguments, block)`` of each block of rows."""

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from bayesreduce.bpf import settings
+from bayesreduce.bpf.account import MAXIMUM
 from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.refinement import log_posterior
 from bayesreduce.bpf.search import Candidate, Search, Views, best
@@ -47,7 +48,7 @@ def _peak(search: Search, rows: Sample, starts: Starts, whitening: Whitening, d:
     peaks = best_peaks(measure, named, len(named), min(FIRST_STEPS, search.max_iter), tol, search.n_jobs)
     values = thread_map(lambda peak: log_posterior(probes.with_X(probes.X @ (scale * peak.W))), peaks)
     peak = climb(measure, peaks[int(np.argmax(values))], search.max_iter, search.tol)
-    return peak.start, scale * peak.W
+    return MAXIMUM + peak.start, scale * peak.W
 
 
 def _carried(search: Search, candidate: Candidate, views: Views) -> list[Array]:

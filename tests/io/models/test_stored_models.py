@@ -201,3 +201,11 @@ def test_the_newest_files_hold_curves_profiles_donors_and_dates(tmp_path):
     assert encoder.types_.is_date.any() and encoder.donors_ is not None
     assert any(coding.uses_labels and coding.suffixes for coding in encoder.codings_)
     assert stored(newest, "bpf_slips", tmp_path)[0].encoder_.fences_.codes_are_missing.any()
+
+
+@pytest.mark.parametrize(("version", "name"), [case for case in CASES if case[1].startswith("bpf")])
+def test_a_stored_bpf_tells_how_its_axes_were_found(version, name, tmp_path):
+    model, _ = stored(version, name, tmp_path)
+    if hasattr(model, "search_results_"):
+        assert model.method_.startswith(("The axes ", "The start "))
+        assert "the start '" not in model.method_  # which stands for a name that has no description
