@@ -17,6 +17,7 @@ from uci_experiments.lab import between_markers
 
 REDUCERS = ["lda", "acc", "ida", "l2pdm"]
 WIDE = "srbct"
+PARZEN = "BPF (paper, Parzen)"
 LEVEL = 1.0  # errors within this many points count as level
 RULE = (
     "A finding holds in a case if its margin is above zero. It is borne out if it holds in at least two "
@@ -24,20 +25,26 @@ RULE = (
     "differences of mean test errors, in points; a small one can be sampling error. A case in which a "
     "method cannot run is not tested."
 )
-HEADINGS = {False: "The paper's claims, with the paper's methods", True: "This package's defaults"}
+RIVALS = ["lda", "acc", "ida"]
+HEADINGS = {
+    "bpf_paper": "The paper's claims, with the paper's methods",
+    PARZEN: "With Parzen windows in place of the series",
+    "bpf": "This package's defaults",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Finding:
     """A claim, how its margin is computed, and the margin in each case (NaN where it is not tested).
 
-    A finding ``of_defaults`` is the paper's claim carried over to this package's own methods.
+    ``system`` is the form of BPF to which the claim is applied.
     """
 
+    number: str
     claim: str
     margin: str
     margins: pd.Series
-    of_defaults: bool = False
+    system: str = "bpf_paper"
 
     @property
     def n_held(self) -> int:
@@ -84,12 +91,13 @@ def pca_helps_most_at_one(cells: pd.DataFrame) -> float:
     return gains.get(1, np.nan) - np.fmax(gains[gains.index != 1].max(), 0)
 
 
-def is_best(system: str) -> Callable[[pd.DataFrame], float]:
+def lead(system: str, rival: str) -> Callable[[pd.DataFrame], float]:
+    """The rival's error less the system's, at the same d and PCA step and under the system's classifier."""
+
     def margin(cells: pd.DataFrame) -> float:
-        own = cells[cells["reducer"] == system].set_index("d")["error"]
-        rivals = cells[cells["reducer"].isin(["lda", "acc", "ida"])]
-        leads = rivals["error"] - rivals["d"].map(own)
-        return leads.groupby([rivals["reducer"], rivals["classifier"], rivals["pca"]]).mean().min()
+        own = cells[cells["reducer"] == system].set_index(["d", "pca"])["error"]
+        other = cells[(cells["reducer"] == rival) & (cells["classifier"] == "kernel")]
+        return (other.set_index(["d", "pca"])["error"] - own).mean()
 
     return margin
 
@@ -97,7 +105,7 @@ def is_best(system: str) -> Callable[[pd.DataFrame], float]:
 def is_level(system: str) -> Callable[[pd.DataFrame], float]:
     def margin(cells: pd.DataFrame) -> float:
         unreduced = cells.query("reducer == 'none' and classifier == 'kernel' and not pca")["error"].mean()
-        own = cells[cells["reducer"] == system]
+        own = cells[(cells["reducer"] == system) & ~cells["pca"]]
         chosen = own[own["d"] == (0 if (own["d"] == 0).any() else own["d"].max())]
         return unreduced + LEVEL - chosen["error"].mean()
 
@@ -124,50 +132,68 @@ def assess(paper: Comparison, defaults: Comparison) -> list[Finding]:
         by_dataset = _points(result).groupby("dataset", sort=False)
         return pd.Series({name: margin(own) for name, own in by_dataset}).reindex(result.datasets["dataset"])
 
-    lead = (
-        "Its least lead over LDA, ACC or IDA in the same table, with any one classifier and PCA step, "
-        "averaged over the dimensions that both have."
-    )
+    def against_rivals(system: str, result: Comparison, numbers: tuple[str, str]) -> list[Finding]:
+        name, leads = title(system), {title(rival): each(lead(system, rival), result) for rival in RIVALS}
+        paired = (
+            "The rival's error less BPF's, both under the same kernel classifier, averaged over the "
+            "dimensions and PCA steps at which both run."
+        )
+        found = [
+            Finding(f"{numbers[0]}{letter}", f"{name} beats {rival}", paired, margins, system)
+            for letter, (rival, margins) in zip("abc", leads.items(), strict=True)
+        ]
+        on_wide = pd.Series({rival: margins[WIDE] for rival, margins in leads.items()})
+        claim = f"With N < D, {name} beats each of them"
+        return [*found, Finding(numbers[1], claim, f"The same, on {WIDE}.", on_wide, system)]
+
     level = f"The unreduced kernel classifier's error plus {LEVEL:g} point, less its error"
-    return [
+    found = [
         Finding(
+            "1",
             "The linear classifier is the worst",
             "Its mean error over the four reducers and the dimensions, less the next worst classifier's.",
             each(linear_is_worst),
         ),
-        Finding("PCA first helps", "The mean fall in error over the four reducers' cells.", each(pca_helps)),
         Finding(
+            "2", "PCA first helps", "The mean fall in error over the four reducers' cells.", each(pca_helps)
+        ),
+        Finding(
+            "3",
             "PCA helps most at d=1",
             "That fall at d=1, less the largest at another dimension if that is positive.",
             each(pca_helps_most_at_one),
         ),
-        Finding("BPF (paper) is the best reducer", lead, each(is_best("bpf_paper"))),
-        Finding("BPF is the best reducer", lead, each(is_best("bpf"), defaults), True),
         Finding(
+            "6",
             "BPF (paper) is level with no reduction",
             f"{level} at the largest d.",
             each(is_level("bpf_paper")),
         ),
         Finding(
+            "7",
             "BPF is level with no reduction",
             f"{level} at the d that it chose.",
             each(is_level("bpf"), defaults),
-            True,
+            "bpf",
         ),
         Finding(
+            "8",
             "Every reducer improves on no reduction",
             "The unreduced error less the worst reducer's, both averaged over the classifiers that run "
             "unreduced. Each reducer has its best dimension, which favours the claim.",
             each(every_reducer_improves),
         ),
-        Finding("With N < D, BPF (paper) is the best", lead, each(is_best("bpf_paper"))[[WIDE]]),
-        Finding("With N < D, BPF is the best", lead, each(is_best("bpf"), defaults)[[WIDE]], True),
         Finding(
+            "11",
             "With N < D, IDA and the L2-PDM need no PCA",
             f"The kernel classifier's mean error with PCA plus {LEVEL:g} point, less that without.",
             needs_no_pca(paper.select(dataset=WIDE, reducer=["ida", "l2pdm"], classifier="kernel")),
         ),
+        *against_rivals("bpf_paper", paper, ("4", "9")),
+        *against_rivals("bpf", defaults, ("5", "10")),
+        *against_rivals(PARZEN, paper, ("12", "13")),
     ]
+    return sorted(found, key=lambda one: (list(HEADINGS).index(one.system), int(one.number.rstrip("abc"))))
 
 
 def _signed(margin: float) -> str:
@@ -177,11 +203,15 @@ def _signed(margin: float) -> str:
 def verdicts(found: list[Finding]) -> str:
     """A Markdown table with a verdict for each finding."""
     blocks: dict[str, list[list[Entry]]] = {heading: [] for heading in HEADINGS.values()}
-    for number, each in enumerate(found, 1):
+    for each in found:
         tested, untested = each.margins.dropna(), each.margins.index[each.margins.isna()]
-        row = [f"{number}. {each.claim}", f"{each.n_held} of {len(tested)}", str((tested.round(9) < 0).sum())]
+        row = [
+            f"{each.number}. {each.claim}",
+            f"{each.n_held} of {len(tested)}",
+            str((tested.round(9) < 0).sum()),
+        ]
         row += [_signed(tested.median()), each.verdict, ", ".join(map(str, untested))]
-        blocks[HEADINGS[each.of_defaults]].append(list(map(Entry, row)))
+        blocks[HEADINGS[each.system]].append(list(map(Entry, row)))
     header = ["Finding", "Holds in", "Reversed in", "Median margin", "Verdict", "Not tested"]
     return render.to_markdown(Table(RULE, header, [Block(*block) for block in blocks.items() if block[1]]))
 
@@ -189,20 +219,21 @@ def verdicts(found: list[Finding]) -> str:
 def evidence(found: list[Finding]) -> str:
     """A Markdown table of every margin, with its definition."""
     margins = pd.concat([each.margins.map(_signed) for each in found], axis=1).fillna("")
-    numbers = [str(number) for number in range(1, len(found) + 1)]
-    notes = [f"Finding {number}: {each.margin}" for number, each in zip(numbers, found, strict=True)]
+    numbers = [each.number for each in found]
+    sharing = {one.margin: [each.number for each in found if each.margin == one.margin] for one in found}
+    notes = [f"{', '.join(own)}: {margin}" for margin, own in sharing.items()]
     return render.to_markdown(Table.plain("The margins.", ["Case", *numbers], margins.itertuples(), *notes))
 
 
 def plot(found: list[Finding]) -> Axes:
     """A panel for each finding, with a bar for each case."""
-    figure = Figure((13, 11), layout="constrained")
+    figure = Figure((16, 14), layout="constrained")
     for number, each in enumerate(found, 1):
-        ax, margins = axes(figure.add_subplot(4, 3, number)), each.margins.dropna()
+        ax, margins = axes(figure.add_subplot(5, 4, number)), each.margins.dropna()
         ax.barh(margins.index, margins, color=np.where(margins.round(9) > 0, BLUE, ORANGE))
         ax.axvline(0, color="black", linewidth=0.8)
         ax.set(xlabel="Margin (points)", ylim=(max(len(margins), 5) - 0.5, -0.5))
-        ax.set_title(f"{number}. {each.claim}{' (defaults)' * each.of_defaults}:\n{each.verdict}", size=10)
+        ax.set_title(f"{each.number}. {each.claim}:\n{each.verdict}", size=10)
         ax.tick_params(labelsize=8)
     return ax
 

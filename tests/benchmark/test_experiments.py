@@ -45,7 +45,10 @@ def test_margins_on_a_table_with_known_effects(module):
     assert findings.linear_is_worst(cells) == pytest.approx(3)
     assert findings.pca_helps(cells) == pytest.approx(1.5)
     assert findings.pca_helps_most_at_one(cells) == pytest.approx(1)
-    assert findings.is_best("bpf")(cells) == pytest.approx(2)  # ACC with PCA and the kernel errs 19
+    # Under the kernel classifier and without PCA, as BPF is, ACC errs 21 and 20, and IDA 23 and 22.
+    assert findings.lead("bpf", "acc")(cells) == pytest.approx(3.5)
+    assert findings.lead("bpf", "ida")(cells) == pytest.approx(5.5)
+    assert findings.lead("bpf", "acc")(cells.query("not (reducer == 'acc' and d == 2)")) == pytest.approx(3)
     assert findings.is_level("bpf")(cells) == pytest.approx(12)
     assert findings.every_reducer_improves(cells) == pytest.approx(1)
 
@@ -57,7 +60,7 @@ def test_margins_on_a_table_with_known_effects(module):
 def test_verdicts_follow_the_rule_and_reach_the_page(module, tmp_path, margins, verdict):
     findings, page = module("findings"), tmp_path / "README.md"
     page.write_text("before\n<!-- verdicts -->\nstale\n<!-- end -->\nafter")
-    findings.publish([findings.Finding("A claim", "", pd.Series(margins))], page)
+    findings.publish([findings.Finding("1", "A claim", "", pd.Series(margins))], page)
     text = page.read_text(encoding="utf-8")
     assert f"| {verdict} |" in text and "stale" not in text and text.endswith("<!-- end -->\nafter")
 
@@ -70,11 +73,13 @@ def test_a_method_that_cannot_run_is_not_tested_and_the_defaults_stand_apart(mod
     paper = compare(data, reducers, uci.PAPER_CLASSIFIERS, [1, 2], pca=True, **splits)
     assert all(reducers[name].shrinkage == 0 for name in findings.REDUCERS)
     found = findings.assess(paper, compare(data, ["none", "lda", "bpf"], "kernel", 2, **splits))
-    assert np.isnan(found[10].margins["IDA"]) and np.isfinite(found[10].margins["L2-PDM"])
+    margins = {each.number: each.margins for each in found}
+    assert np.isnan(margins["11"]["IDA"]) and np.isfinite(margins["11"]["L2-PDM"])
     assert re.search(r"\| IDA \|.*not tested", findings.evidence(found))
     apart = findings.verdicts(found).partition("This package's defaults")[2]
-    assert re.findall(r"\| (\d+)\. ", apart) == ["5", "7", "10"]
-    assert np.isfinite([found[index].margins["srbct"] for index in (1, 2, 4, 6, 9)]).all()
+    assert re.findall(r"\| (\d+)[abc]?\. ", apart) == ["5", "5", "5", "7", "10"]
+    assert np.isfinite([margins[number]["srbct"] for number in ("2", "3", "5a", "7")]).all()
+    assert np.isfinite(margins["10"]["LDA"]) and np.isnan(margins["10"]["ACC"])
 
 
 def test_wrong_labels_stay_out_of_the_test_rows(module):
@@ -86,3 +91,11 @@ def test_wrong_labels_stay_out_of_the_test_rows(module):
         assert_array_equal(data.y[test], y[clean_test])
         assert_array_equal(data.X[train], X[clean_train])
         assert 0.05 < np.mean(data.y[train] != y[clean_train]) < 0.25
+
+
+def test_a_table_says_when_its_kernel_classifier_is_the_stack(module):
+    def table(classifiers):
+        return compare("iris", "lda", classifiers, 1, cv=2, repeats=1).to_markdown()
+
+    assert "kernel: a stack of" in table(["linear", "kernel"])
+    assert "a stack of" not in table(module("studies.uci").PAPER_CLASSIFIERS)

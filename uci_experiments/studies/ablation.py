@@ -18,10 +18,10 @@ def steps() -> dict[str, object]:
     return {
         "one start": (make_pipeline(L2PDM(n_components=2, n_init=1), plugin), "auto"),
         "+ starts, by L2-PDM": (make_pipeline(L2PDM(n_components=2), plugin), "auto"),
-        "+ choice by error": (BPF(n_components=2, classifier=plugin, refine=False), "auto"),
-        "+ tuned kernel": (BPF(n_components=2, refine=False), "auto"),
+        "+ start and bandwidth by error": (BPF(n_components=2, classifier=plugin, refine=False), "auto"),
+        "+ stacked classifier": (BPF(n_components=2, refine=False), "auto"),
         "+ refinement and column weights": (BPF(n_components=2, warp=False), "auto"),
-        "+ warp": (BPF(n_components=2), "auto"),
+        "+ warp and curves": (BPF(n_components=2), "auto"),
         "+ choice of d": (BPF(), "auto"),
     }
 
@@ -29,7 +29,7 @@ def steps() -> dict[str, object]:
 def run(lab: Lab) -> None:
     multimodal = draw(PROBLEMS["multimodal"], 150 if lab.reduced else 600, np.random.default_rng(0))
     data = {name: name for name in (["new_thyroid"] if lab.reduced else DATA)} | {"multimodal": multimodal}
-    result = lab.compare("tables", data, steps(), **lab.folds(2))
+    result = lab.compare("tables", data, steps(), **lab.folds())
     means = result.frame.groupby("reducer", sort=False)[["error", "fit_time"]].mean(skipna=False)
     rows = [(step, f"{100 * error:.1f}", f"{seconds:.3f}") for step, error, seconds in means.itertuples()]
     summary = Table.plain("Means over the data sets.", ["Steps", "Test error (%)", "Fit time (s)"], rows)

@@ -19,7 +19,7 @@ from uci_experiments.lab import Lab
 
 METHODS = ["bpf@auto", "lasso", "forest", "boosting"]
 BASES = ["wdbc", "wine", "cleveland"]
-IRRELEVANT, WILD, GAPS, WRONG = 500, 0.01, 0.15, 0.2
+IRRELEVANT, WILD, MISSING, WRONG = 500, 0.01, 0.15, 0.2
 Spoil = Callable[[Array, np.random.Generator], Array]
 
 
@@ -40,9 +40,9 @@ DIRT: dict[str, tuple[Spoil, str]] = {
         "each standard score z, cut at 5, becomes exp(2z)",
     ),
     "wild cells": (_wild, f"{WILD:.0%} of the cells lie 20 to 500 standard deviations out"),
-    "gaps": (
-        lambda X, rng: np.where(rng.random(X.shape) < GAPS, np.nan, X),
-        f"{GAPS:.0%} of the cells are empty",
+    "missing values": (
+        lambda X, rng: np.where(rng.random(X.shape) < MISSING, np.nan, X),
+        f"{MISSING:.0%} of the cells are empty",
     ),
 }
 
@@ -114,9 +114,9 @@ def run(lab: Lab) -> None:
     lab.write(
         "README.md",
         "# Wide and dirty tables\n\n`BPF()` beside a logistic lasso tuned on three inner folds, a forest "
-        "of 300 trees and scikit-learn's histogram boosting with its defaults. The lasso's gaps are filled "
-        "by `TableEncoder`; the others take them as they are. BPF's defaults were developed on these kinds "
-        "of dirt and on some of these tables, and the peers' were not.\n\n"
+        "of 300 trees and scikit-learn's histogram boosting with its defaults. The lasso's missing values "
+        "are imputed by `TableEncoder`; the others take them as they are. BPF's defaults were developed on "
+        "these kinds of dirt and on some of these tables, and the peers' were not.\n\n"
         + "".join(f"- {kind.capitalize()}: {words}.\n" for kind, words in kinds.items())
         + f"\n{summary}\n![Mean errors](errors.png)\n\nA spoilt table has the folds of the clean one. "
         "Versions of one table are not independent, so Wilcoxon's p is too small here.\n\n"

@@ -4,6 +4,7 @@ from typing import Any
 
 from bayesreduce import (
     ACC,
+    BPF,
     IDA,
     L2PDM,
     LDA,
@@ -18,7 +19,10 @@ from bayesreduce.plots.comparison import rank_diagram
 from uci_experiments import findings
 from uci_experiments.lab import Lab
 
-LONG = ("landsat", "mfeat_zernike")  # one round of folds, as they cost twice what all the others do
+LONG = (
+    "landsat",
+    "mfeat_zernike",
+)  # only two of five folds are tested, as they cost twice what all the others do
 PAPER_CLASSIFIERS = {
     "linear": LinearBayes(shrinkage=0),
     "quadratic": QuadraticBayes(shrinkage=0),
@@ -31,6 +35,7 @@ PAPER_REDUCERS = {
     "ida": IDA(shrinkage=0),
     "l2pdm": L2PDM(shrinkage=0),
     "bpf_paper": "bpf_paper",
+    findings.PARZEN: BPF(L2PDM(), 2, PAPER_CLASSIFIERS["kernel"], refine=False),
 }
 PEERS = ["svm", "forest"]
 DEFAULTS = ["bpf@auto", "bpf", "none", *findings.REDUCERS, "pca", "nca@2"]
@@ -42,14 +47,14 @@ def _data(lab: Lab) -> dict[str, Any]:
     data: dict[str, Any] = {name: name for name in (*datasets.LOOG_DUIN, findings.WIDE)}
     for name in LONG:
         X, y = datasets.load(name)
-        data[name] = Dataset(X, y, splits=list(HonestKFold(5, lab.effort, 0).split(X, y)))
+        data[name] = Dataset(X, y, splits=list(HonestKFold(5, lab.effort, 0).split(X, y))[: 2 * lab.effort])
     return data
 
 
 def run(lab: Lab) -> None:
     data = _data(lab)
     paper = lab.compare("paper", data, PAPER_REDUCERS, PAPER_CLASSIFIERS, [1, 2, 3], pca=True, **lab.folds(2))
-    defaults = lab.compare("tables", data, DEFAULTS + PEERS, n_components=[1, 2], **lab.folds(2))
+    defaults = lab.compare("tables", data, DEFAULTS + PEERS, n_components=[1, 2], **lab.folds())
     kernel = defaults.select(classifier=["kernel", "own"], n_components=[2, None])
     if figure := rank_diagram(kernel):
         lab.save_figure(figure.axes[0], "tables/ranks.png")
@@ -57,6 +62,11 @@ def run(lab: Lab) -> None:
     lab.save_figure(findings.plot(found), "findings.png")
     lab.write("README.md", _page(paper, defaults, kernel, found))
     lab.publish("verdicts", findings.verdicts(found))
+
+
+def _counts(result: Comparison) -> str:
+    splits = result.datasets.set_index("dataset")["splits"]
+    return "; ".join(f"{count} splits of {', '.join(own.index)}" for count, own in splits.groupby(splits))
 
 
 def _page(paper: Comparison, defaults: Comparison, kernel: Comparison, found: list[findings.Finding]) -> str:
@@ -72,7 +82,10 @@ def _page(paper: Comparison, defaults: Comparison, kernel: Comparison, found: li
         "The paper's methods": f"![Errors](paper/dimensions.png)\n\n{paper.to_markdown()}",
         "This package's defaults": f"![Errors](tables/dimensions.png)\n\n{defaults.to_markdown()}",
     }
-    splits = defaults.datasets.set_index("dataset")["splits"]
-    counts = "; ".join(f"{count} for {', '.join(own.index)}" for count, own in splits.groupby(splits))
-    opening = f"# The UCI tables\n\nEvery method has the same splits of a data set: {counts}.\n\n"
+    opening = (
+        "# The UCI tables\n\nWithin a table, every method has the same splits of a data set. The paper's "
+        f"methods have {_counts(paper)}. This package's defaults have {_counts(defaults)}.\n\n"
+        "Among the paper's methods, `kernel` is the paper's classifier, with the plug-in bandwidth. In the "
+        "other tables it is the default, a stack of six base learners.\n\n"
+    )
     return opening + "\n".join(f"## {name}\n\n{text}" for name, text in sections.items())

@@ -168,13 +168,22 @@ class Scores:
         ]
         spread = " ± standard deviation" * bool(self.spread and self.frame["spread"].notna().any())
         caption = f"{self.metric.title}: mean{spread} over {self.settings['splits']}."
-        notes = [*self._marks(names), names.note, *_reasons(cells, names)]
+        notes = [*self._marks(names), names.note, *self._stacks(), *_reasons(cells, names)]
         notes += [
             f"{fact.dataset}: {_short(fact.notes, 600)}" for fact in self.facts.itertuples() if fact.notes
         ]
         software = ", ".join(f"{name} {version}" for name, version in self.settings["versions"].items())
         provenance = [*_warnings(cells), f"Seed {self.settings['seed']}; {software}."]
         return Table(caption, [corner, *columns], blocks, [*filter(None, notes)], self._best(), provenance)
+
+    def _stacks(self) -> list[str]:
+        """A note on each classifier that is the default `KernelBayes`, which its name does not describe."""
+        shown = set(self.frame["classifier"])
+        return [
+            f"{title(label)}: a stack of kernel and normal base learners, and not one kernel density rule."
+            for label, code in self.settings.get("classifiers", {}).items()
+            if label in shown and code.startswith("KernelBayes(") and "bandwidth=" not in code
+        ]
 
     def _entry(self, cell: Any) -> Entry:
         if np.isnan(cell.score):
