@@ -37,6 +37,7 @@ _NAMES_BY_MODULE = {
     ],
     "evaluation": ["cross_validated_error"],
     "bpf": ["BPF", "BPFRegressor"],
+    "explanation": ["explain"],
     "io.models": ["load", "save"],
     "tuning": ["Tuner", "tune"],
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 _NAMES_BY_MODULE = {
     "comparison": ["plot_critical_difference", "plot_error_by_dimension"],
+    "effect": ["plot_effect"],
     "features": ["plot_features"],
     "held_out": ["plot_held_out"],
     "model": ["plot_confusion", "plot_dimension_curve", "plot_loadings", "plot_starts"],
