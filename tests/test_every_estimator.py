@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist
 from sklearn.base import clone, is_classifier
 
 import bayesreduce
-from bayesreduce import BPF, KernelDensity
+from bayesreduce import BPF, BPFRegressor, KernelDensity
 from bayesreduce.classify import CLASSIFIERS
 from bayesreduce.core.names import seed_estimator
 from bayesreduce.reduction import REDUCERS
@@ -24,6 +24,7 @@ ESTIMATORS = {name: make() for name, make in (REDUCERS | CLASSIFIERS | SCATTERS)
     "bpf, paper": BPF(refine=False),
     "bpf, warp": BPF(warp=True),
     "bpf, robust": BPF("lda", scatter="mcd"),
+    "bpf, number": BPFRegressor(),
     "density": KernelDensity(),
 }
 for model in ESTIMATORS.values():
@@ -99,7 +100,7 @@ def test_units_do_not_matter(name, seed):
     assert_same(answer(name, X, y), answer(name, other, y))
 
 
-@each(ESTIMATORS)
+@each(set(ESTIMATORS) - {"bpf, number"})
 @few_examples
 @given(seeds)
 def test_label_names_do_not_matter(name, seed):
@@ -108,7 +109,7 @@ def test_label_names_do_not_matter(name, seed):
     assert_same(plain, named[:, ::-1] if named.ndim == 2 else named)
 
 
-@each({*REDUCERS, *CLASSIFIERS, "bpf", "bpf, paper", "density"} - {"robpca", "pcp"})
+@each({*REDUCERS, *CLASSIFIERS, "bpf", "bpf, paper", "bpf, number", "density"} - {"robpca", "pcp"})
 @few_examples
 @given(seeds)
 def test_duplicates_are_weights(name, seed):
@@ -155,6 +156,7 @@ def is_true_of(message, X):
         "Every column of X is constant": copies == n_rows,
         "identical.* suggest no bandwidth": copies == n_rows,
         f"of the {n_rows} rows are identical": copies > n_rows / 2,
+        "needs at least 8 rows": n_rows < 8,
         "values too large to square": np.abs(X).max() > 1e150,
         f"needs more than {width + 1} rows for {width} columns": n_rows <= width + 1,
     }

@@ -22,6 +22,8 @@ _NAMES_BY_MODULE = {
         "LDA",
         "PCP",
         "ROBPCA",
+        "SAVE",
+        "SIR",
         "PatrickFisher",
         "ProjectionPursuit",
     ],

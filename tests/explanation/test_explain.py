@@ -181,7 +181,7 @@ def test_the_effect_is_the_mean_prediction_at_each_value_level_and_missing_value
     assert_allclose(ax.lines[0].get_ydata(), [mean(site=level) for level in levels], atol=1e-5)
     ax = plot_effect(model, X, "day", ax=Figure().subplots())
     ax.figure.draw_without_rendering()
-    assert "2021" in ax.get_xticklabels()[4].get_text()
+    assert "2021-01-01" in [label.get_text() for label in ax.get_xticklabels()]
 
 
 def test_the_effects_on_many_classes_sum_to_one():

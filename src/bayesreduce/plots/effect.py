@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, DateFormatter
 from sklearn.base import is_classifier
 
 from bayesreduce.core.blocks import take_rows
@@ -65,6 +66,8 @@ def plot_effect(model: Any, X: Any, column: Any, *, positive: Any = None, ax: Ax
     x = values[donors]
     if types.is_date[0] and cells.dtypes.iloc[0].kind != "m":
         ax.xaxis_date()  # matplotlib also counts days from 1970
+        ax.xaxis.set_major_locator(AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(DateFormatter("%Y-%m-%d" + "\n%H:%M" * bool(np.ptp(x) < 3)))
     is_line = levels is None and len(x) > 2
     beside = x[-1] + (1 if levels else 0.15 * np.ptp(x) or 1)
     for index, (label, code) in enumerate(series.items()):

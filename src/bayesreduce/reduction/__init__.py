@@ -12,6 +12,7 @@ from bayesreduce.reduction.gaussian.ida import IDA
 from bayesreduce.reduction.gaussian.lda import LDA
 from bayesreduce.reduction.robust_pca.pcp import PCP
 from bayesreduce.reduction.robust_pca.robpca import ROBPCA
+from bayesreduce.reduction.sliced import SAVE, SIR
 
 REDUCERS: dict[str, Callable[[], Any]] = {
     "lda": LDA,
@@ -19,6 +20,8 @@ REDUCERS: dict[str, Callable[[], Any]] = {
     "apac": APAC,
     "ida": IDA,
     "ecva": ECVA,
+    "sir": SIR,
+    "save": SAVE,
     "l2pdm": L2PDM,
     "patrick_fisher": PatrickFisher,
     "robpca": ROBPCA,
@@ -35,6 +38,8 @@ __all__ = [
     "PCP",
     "REDUCERS",
     "ROBPCA",
+    "SAVE",
+    "SIR",
     "PatrickFisher",
     "ProjectionPursuit",
 ]
