@@ -23,11 +23,11 @@ LEAST_BLOCK_ROWS = 40
 class Blocks:
     """Rows dealt into blocks, those of a group into different ones. Only the first ``most`` are kept."""
 
-    def __init__(self, rows: Sample, most: int | None = None) -> None:
+    def __init__(self, rows: Sample, most: int | None = None, size: int = settings.PROCESS_ROWS[0]) -> None:
         n, values = len(rows.X), rows.values - np.average(rows.values, weights=rows.weights)
         values = (values / (np.abs(values).mean() + 1e-300)).astype(np.float32)
         per_group = min(round(n / len(np.unique(rows.groups))), n // LEAST_BLOCK_ROWS)
-        count, order = max(-(-n // settings.PROCESS_ROWS), per_group), np.argsort(rows.groups, kind="stable")
+        count, order = max(-(-n // size), per_group), np.argsort(rows.groups, kind="stable")
         centre, weights = rows.X.mean(axis=0), (rows.weights / rows.weights.mean()).astype(np.float32)
         members = [order[first::count] for first in range(count)][:most]
         self.parts = [
@@ -64,12 +64,11 @@ class Blocks:
         return float(factor), float(log_noise), value
 
 
-def best_scales(rows: Sample, start: Array, pull: float, most_blocks: int, steps: int) -> tuple[Array, float]:
+def best_scales(blocks: Blocks, start: Array, steps: int) -> tuple[Array, float]:
     """A factor for each column, and the noise: automatic relevance determination (MacKay 1992).
 
-    The factors' logarithms, less their mean, are drawn to those of ``start`` with the precision ``pull``.
+    The factors' logarithms, less their mean, have a standard normal prior about those of ``start``.
     """
-    blocks = Blocks(rows, most_blocks)
     factor, log_noise, _ = blocks.first_guess(np.diag(start))
 
     def criterion(point: Array) -> tuple[float, Array]:
@@ -79,8 +78,8 @@ def best_scales(rows: Sample, start: Array, pull: float, most_blocks: int, steps
             lambda X: X * scales, lambda X, by_rows: np.einsum("ij,ij->j", X, by_rows), point[-1]
         )
         shifts = shifts - shifts.mean()
-        return value - pull * shifts @ shifts / 2 - blocks.n_rows, np.r_[
-            gradient * scales - pull * shifts, by_noise
+        return value - shifts @ shifts / 2 - blocks.n_rows, np.r_[
+            gradient * scales - shifts, by_noise
         ]
 
     point = maximise(criterion, np.r_[np.ones(len(start)), log_noise], steps, settings.PROCESS_TOL).point

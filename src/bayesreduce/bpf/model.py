@@ -78,6 +78,8 @@ class BPF(CheckedClassifierMixin, AxesModel):
         feature. A reducer that is not linear leaves only ``n_components_``.
     axis_importances_, feature_importances_ : ndarray
         Each axis's share of what the axes tell on held-out rows, and each input column's share of that.
+    method_ : str
+        How the axes were found, and whether L2-PDM took part, in words for a methods section.
     encoder_ : ColumnEncoder
         What `prepare` does. Its ``notes_`` say so in words, and ``warped_`` here whether it warps any column.
     classifier_, reducer_

@@ -54,7 +54,7 @@ def density_axes(search: Search) -> Search:
         if d > min(settings.FEW_AXES + 1, views.rank):
             break
         starts = [chernoff_start(view.few, d) for view in views.folds]
-        found = search.candidate("density", views, DensityRefinement(settings.SLICE_RIDGE), starts)
+        found = search.candidate("density", views, DensityRefinement(settings.RIDGE / 2), starts)
         search = search.adding(found)
         if previous and not search.beats(found, previous):
             break

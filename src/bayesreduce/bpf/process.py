@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 
 from bayesreduce.bpf import settings
-from bayesreduce.bpf.likelihood import best_scales
+from bayesreduce.bpf.likelihood import Blocks, best_scales
 from bayesreduce.bpf.spread import Spread, log_sizes
 from bayesreduce.bpf.task import Passes
 from bayesreduce.core.blocks import row_blocks
@@ -50,8 +50,10 @@ class BaseRegressors(State):
         )
         Z, y, roots = rows.X - origin, rows.values - mean, np.sqrt(rows.weights)
         slopes = np.linalg.lstsq(Z * roots[:, None], y * roots, rcond=1e-6)[0]
-        effort = settings.FINAL_EFFORT if is_final else 1
-        scales, noise = best_scales(rows, np.ones(Z.shape[1]), 1.0, 2 * effort, 4 * effort)
+        n_blocks, steps = settings.PROCESS_BLOCKS // 4, settings.PROCESS_STEPS // 4
+        scales, noise = best_scales(Blocks(rows, n_blocks), np.ones(Z.shape[1]), steps)
+        if is_final:
+            scales, noise = best_scales(Blocks(rows, n_blocks, settings.PROCESS_ROWS[1]), scales, 3 * steps)
         weights = rows.weights / np.bincount(rows.copies)[rows.copies]
         centres = Z * scales
         enough = len(Z) if is_final else settings.CENTRES * Z.shape[1] ** 2  # few axes need few centres

@@ -35,11 +35,11 @@ class Regression:
 
     @property
     def clear_lead(self) -> float:
-        return settings.NUMBERS_LEAD
+        return settings.NUMBERS_LEAD[0]
 
     @property
     def widening_lead(self) -> float:
-        return settings.WIDENING_LEAD
+        return settings.NUMBERS_LEAD[1]
 
     def target(self, rows: Sample) -> Numbers:
         return Numbers(rows.values, rows.codes, rows.n_classes)
@@ -49,9 +49,7 @@ class Regression:
         if issparse(X) or len(kept) > len(rows.codes) / settings.ROWS_PER_SCALE:
             return scales
         scales, own = np.zeros(len(scales)), rows.with_X(X[np.ix_(rows.rows, kept)])
-        scales[kept] = best_scales(
-            own, np.ones(len(kept)), settings.SCALE_PULL, settings.SCALE_BLOCKS, settings.PROCESS_STEPS
-        )[0]
+        scales[kept] = best_scales(Blocks(own, settings.PROCESS_BLOCKS), np.ones(len(kept)), settings.PROCESS_STEPS)[0]
         return scales
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:

@@ -53,6 +53,8 @@ class BPFRegressor(RegressorMixin, AxesModel):
         feature.
     axis_importances_, feature_importances_ : ndarray
         The proportion of what the axes explain on held-out rows that is due to each axis, and to each column.
+    method_ : str
+        How the axes were found, and whether L2-PDM took part, in words for a methods section.
     encoder_ : ColumnEncoder
         What `prepare` does. Its ``notes_`` say so in words, and ``warped_`` here whether it transforms any.
     regressor_
