@@ -52,7 +52,9 @@ def main():
     for family, settings in SWEEPS.items():
         for setting in settings if not args.only or family.__name__ in args.only else ():
             draws = [family(np.random.default_rng([args.seed, draw]), *setting) for draw in range(args.draws)]
-            rows[" ".join([family.__name__, *map(str, setting)])] = np.mean([errors(*d) for d in draws], axis=0)
+            rows[" ".join([family.__name__, *map(str, setting)])] = np.mean(
+                [errors(*d) for d in draws], axis=0
+            )
     table = pd.DataFrame(rows, ["error", "peer", "coverage"]).T.eval("behind = error - peer")
     print(table.to_string(float_format="{:.3f}".format))
     print(f"{(table.behind > MOST_BEHIND).sum()} cliffs in {len(table)} problems")

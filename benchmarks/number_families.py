@@ -143,5 +143,7 @@ SWEEPS = {
     rules: [(300,), (1500,)],
     heavy_tails: [(3,), (12,)],
     spectra: [(n, shape) for shape in ("straight", "curved") for n in (40, 300)],
-    response: [(kind, n) for kind in ("skewed", "count", "capped", "zeros", "wild", "slips") for n in (60, 600)],
+    response: [
+        (kind, n) for kind in ("skewed", "count", "capped", "zeros", "wild", "slips") for n in (60, 600)
+    ],
 }

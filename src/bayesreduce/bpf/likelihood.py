@@ -5,6 +5,7 @@ The likelihood is a sum over blocks of rows, so its time is linear in the rows.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,11 @@ from bayesreduce.density.matern import log_likelihood
 
 LEAST_NOISE = 1e-4  # that single precision allows
 LEAST_BLOCK_ROWS = 40
+
+
+def _bounded_exp(logs: Any) -> Array:
+    """The likelihood of pure noise rises without end, toward factors that single precision cannot hold."""
+    return np.exp(np.clip(logs, -20, 10))
 
 
 class Blocks:
@@ -39,7 +45,7 @@ class Blocks:
         self, mapped: Callable[[Array], Array], back: Callable[[Array, Array], Array], log_noise: float
     ) -> tuple[float, Array, float]:
         """The likelihood of ``mapped(X)``, the sum of ``back(X, gradient)``, and the slope in log noise."""
-        free = float(np.exp(min(log_noise, 10)))
+        free = float(_bounded_exp(log_noise))
 
         def of_block(part: tuple[Array, Array, Array]) -> tuple[float, Array, float]:
             value, by_rows, by_noise = log_likelihood(mapped(part[0]), *part[1:], free + LEAST_NOISE)
@@ -58,7 +64,11 @@ class Blocks:
         unit, trials = 1 / (np.sqrt(Z.var(axis=0).sum()) + 1e-30), []
         for zoom, noise in settings.FIRST_GUESSES:
             trials.append(
-                (log_likelihood(Z * np.float32(zoom * unit), y, weights, noise)[0], zoom * unit, np.log(noise))
+                (
+                    log_likelihood(Z * np.float32(zoom * unit), y, weights, noise)[0],
+                    zoom * unit,
+                    np.log(noise),
+                )
             )
         value, factor, log_noise = max(trials)
         return float(factor), float(log_noise), value
@@ -73,17 +83,15 @@ def best_scales(blocks: Blocks, start: Array, steps: int) -> tuple[Array, float]
 
     def criterion(point: Array) -> tuple[float, Array]:
         shifts = point[:-1] - 1
-        scales = (factor * start * np.exp(np.minimum(shifts, 10))).astype(np.float32)
+        scales = (factor * start * _bounded_exp(shifts)).astype(np.float32)
         value, gradient, by_noise = blocks.evaluate(
             lambda X: X * scales, lambda X, by_rows: np.einsum("ij,ij->j", X, by_rows), point[-1]
         )
         shifts = shifts - shifts.mean()
-        return value - shifts @ shifts / 2 - blocks.n_rows, np.r_[
-            gradient * scales - shifts, by_noise
-        ]
+        return value - shifts @ shifts / 2 - blocks.n_rows, np.r_[gradient * scales - shifts, by_noise]
 
     point = maximise(criterion, np.r_[np.ones(len(start)), log_noise], steps, settings.PROCESS_TOL).point
-    return factor * start * np.exp(point[:-1] - 1), float(np.exp(point[-1])) + LEAST_NOISE
+    return factor * start * _bounded_exp(point[:-1] - 1), float(_bounded_exp(point[-1])) + LEAST_NOISE
 
 
 @dataclass(frozen=True)

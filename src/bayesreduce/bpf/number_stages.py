@@ -17,7 +17,7 @@ from bayesreduce.core.types import Array
 
 
 def refine_wide(search: Search) -> Search:
-    """The refined map from which narrower ones descend. It was too costly to learn for each form of the columns."""
+    """The refined map from which narrower ones descend."""
     wide = wide_map(search, search.first.wide.views)
     return replace(search.adding(wide), first=search.first._replace(wide=wide))
 
@@ -61,5 +61,7 @@ def density_axes(search: Search) -> Search:
         previous = found
     if search.n_components and previous:
         d = previous.d
-        search = search.adding(search.candidate("refined density", views, search.refinement(d), previous.maps))
+        search = search.adding(
+            search.candidate("refined density", views, search.refinement(d), previous.maps)
+        )
     return search

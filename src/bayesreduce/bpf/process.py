@@ -62,7 +62,9 @@ class BaseRegressors(State):
             coefficients = _exact(centres, y, weights, noise, dtype)
             residuals = coefficients * noise / weights
         else:
-            centres, coefficients = _inducing(centres, y, weights, noise, passes, enough, (origin, scales, mean))
+            centres, coefficients = _inducing(
+                centres, y, weights, noise, passes, enough, (origin, scales, mean)
+            )
         slack = 1e-6 * Z.std() + 1e-300
         limits = np.array([rows.X.min(axis=0) - slack, rows.X.max(axis=0) + slack])
         model = cls(origin, limits, mean, slopes, scales, centres, coefficients)
@@ -113,7 +115,13 @@ def _equations(centres: Array, units: tuple[Any, Any, float], Z: Array, y: Array
 
 
 def _inducing(
-    Z: Array, y: Array, weights: Array, noise: float, passes: Passes | None, most: int, units: tuple[Any, Any, float]
+    Z: Array,
+    y: Array,
+    weights: Array,
+    noise: float,
+    passes: Passes | None,
+    most: int,
+    units: tuple[Any, Any, float],
 ) -> tuple[Array, Array]:
     """Some of the rows as centres, fitted to all of the table's."""
     n_rows, total = (len(Z), weights.sum()) if passes is None else np.sum(list(passes(_counts)), axis=0)
@@ -175,6 +183,7 @@ class ProcessRegressor(State):
     errors: Array
     ranks: Array
     bounds: Array
+    are_hard: Array
 
     @classmethod
     def of(cls, rows: Sample, splits: Sequence[SampleSplit], passes: Passes | None, bounds: Array) -> Self:
@@ -189,8 +198,14 @@ class ProcessRegressor(State):
         stack = Stack.fit(outputs, y, weights)
         errors = (y - np.clip(stack.mean(outputs), *bounds)) / np.exp(stack.log_spread(outputs))
         order, n = np.argsort(errors), min(len(y), len(rows.X))
+        errors *= 1 + settings.CHOSEN_ROWS / n
         ranks = (np.cumsum(weights[order]) / weights.sum() * n + 0.5 - n / len(y) / 2) / (n + 1)
-        return cls(base, stack, errors[order], ranks, bounds)
+        return cls(base, stack, errors[order], ranks, bounds, (bounds == 0) | np.isin(bounds, rows.values))
+
+    @property
+    def support(self) -> Array:
+        """Of new responses: the ``bounds`` where they are hard, as at zero or at a cap."""
+        return np.where(self.are_hard, self.bounds, [-np.inf, np.inf])
 
     def predict(self, Z: Array) -> Array:
         """The expected response of each row."""

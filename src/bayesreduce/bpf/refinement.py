@@ -30,18 +30,27 @@ def log_posterior(rows: Sample) -> float:
 
 
 def log_posterior_criterion(
-    rows: Sample, d: int, ridge: float, dtype: type = np.float32, block_rows: int | None = None, likeness: Array | None = None
+    rows: Sample,
+    d: int,
+    ridge: float,
+    dtype: type = np.float32,
+    block_rows: int | None = None,
+    likeness: Array | None = None,
 ) -> tuple[Criterion, Array]:
     """The penalised criterion of ``W * conditioner``, and those factors, which even out its curvature.
 
     Rows beyond ``block_rows`` are dealt into blocks, and see only their own, so time is linear in the rows.
-    ``likeness`` says how far a neighbour of each class counts for a row of each; by default only its own does.
+    ``likeness`` says how far each class counts as a neighbour of each; by default only its own does.
     """
     n = rows.weights.sum()
     variances = mean_squares(rows)[:, None]
     conditioner = np.sqrt(variances + 20 * ridge / n)
     penalties, spreads = ridge / conditioner**2, variances / conditioner**2
-    own_class, reward, slack = np.eye(rows.n_classes) if likeness is None else likeness, volume_reward(ridge, d), 1e-3 * np.eye(d)
+    own_class, reward, slack = (
+        np.eye(rows.n_classes) if likeness is None else likeness,
+        volume_reward(ridge, d),
+        1e-3 * np.eye(d),
+    )
     n_blocks = -(-len(rows.X) // (block_rows or len(rows.X)))
 
     def prepared(block: int) -> tuple[Array, PairSums]:

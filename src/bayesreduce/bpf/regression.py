@@ -12,7 +12,6 @@ from bayesreduce.bpf.discriminant import Discriminant, choose_ridge
 from bayesreduce.bpf.likelihood import Blocks, LikelihoodRefinement, best_scales
 from bayesreduce.bpf.process import BaseRegressors, ProcessRegressor, Stack
 from bayesreduce.bpf.scoring import HeldOutScore
-from bayesreduce.bpf.spread import log_sizes
 from bayesreduce.bpf.task import LinearLearner, Passes
 from bayesreduce.bpf.views import View
 from bayesreduce.core.sample import Sample, SampleSplit
@@ -49,7 +48,9 @@ class Regression:
         if issparse(X) or len(kept) > len(rows.codes) / settings.ROWS_PER_SCALE:
             return scales
         scales, own = np.zeros(len(scales)), rows.with_X(X[np.ix_(rows.rows, kept)])
-        scales[kept] = best_scales(Blocks(own, settings.PROCESS_BLOCKS), np.ones(len(kept)), settings.PROCESS_STEPS)[0]
+        scales[kept] = best_scales(
+            Blocks(own, settings.PROCESS_BLOCKS), np.ones(len(kept)), settings.PROCESS_STEPS
+        )[0]
         return scales
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:

@@ -177,7 +177,7 @@ class BPFRegressor(RegressorMixin, AxesModel):
             ends[uncertain] = mean[:, None] + np.sign(scatter) * np.hypot(
                 ends[uncertain] - means[uncertain, None], scatter
             )
-        return np.clip(ends, *model.bounds)
+        return np.clip(ends, *model.support)
 
     def predict(self, X: Any) -> Array:
         """The expected response, averaged over what a row's missing values could be.

@@ -1,13 +1,16 @@
 """What a numeric response shows of itself: wild values, and the ends that no prediction may pass."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy.special import chdtrc
+from scipy.stats import rankdata
 
 from bayesreduce.bpf.training import LabelledInput
 from bayesreduce.core.blocks import take_rows
 from bayesreduce.core.matrices import dense
+from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
 from bayesreduce.prepare import ColumnEncoder
 from bayesreduce.prepare.quantiles import column_quantiles
@@ -18,8 +21,6 @@ N_COMPARED, MOST_CELLS = 1000, 2_000_000  # ordinary rows, and their cells, besi
 
 def _are_explained(given: LabelledInput, far: Array) -> bool:
     """Whether some column sets the far rows apart, by a rank test with Bonferroni's adjustment."""
-    from scipy.stats import rankdata
-
     others = np.setdiff1d(np.flatnonzero(given.weights), far)
     size = int(np.clip(MOST_CELLS // given.table.shape[1], 50, N_COMPARED))
     rows = np.union1d(far[:size], others[:: -(-len(others) // size)])
@@ -43,7 +44,6 @@ def checked_response(given: LabelledInput) -> tuple[LabelledInput, Array, Array]
     """The input without its wild responses, the positions of those, and the bounds of predictions.
 
     A response is wild if it lies beyond the inliers, as a cellwise outlier does, and no column explains that.
-    An end at which rows pile up, as at a cap, is a bound; so is zero, if no value crosses it.
     """
     y, weights = given.target.values, given.weights
     inliers = column_quantiles(y[weights > 0, None], weights[weights > 0], True)
@@ -53,9 +53,23 @@ def checked_response(given: LabelledInput) -> tuple[LabelledInput, Array, Array]
         wild = wild[:0]
     weights = weights.copy()
     weights[wild] = 0
-    y = y[weights > 0]
-    ends, next_values = np.array([y.min(), y.max()]), np.unique(y)[[1, -2]]
-    piles, others = (y[:, None] == ends).sum(axis=0), (y[:, None] == next_values).sum(axis=0)
-    bounds = np.where((piles >= FEWEST_ROWS) & (piles > others), ends, [-np.inf, np.inf])
-    bounds = np.clip(bounds, 0 if ends[0] >= 0 else -np.inf, 0 if ends[1] <= 0 else np.inf)
-    return replace(given, weights=weights), wild, bounds
+    y = _winsorised(y, weights)
+    target = replace(cast(Numbers, given.target), values=y)
+    return replace(given, target=target, weights=weights), wild, _bounds(y[weights > 0])
+
+
+def _winsorised(y: Array, weights: Array) -> Array:
+    """The response, with no lone value over a third of the sum of squares, since a fit would chase it."""
+    deviations = (y - (mean := np.average(y, weights=weights))) * (weights > 0)
+    is_farthest = np.abs(deviations) == np.abs(deviations).max()
+    limit = np.sqrt(weights @ np.square(deviations * ~is_farthest) / 2)
+    is_lone = weights @ is_farthest < FEWEST_ROWS and np.ptp(y[~is_farthest & (weights > 0)]) > 0
+    return np.clip(y, mean - limit, mean + limit) if is_lone else y
+
+
+def _bounds(y: Array) -> Array:
+    """Half the range beyond each end, but not past zero, nor past an end at which rows pile up."""
+    values, counts = np.unique(y, return_counts=True)
+    ends, is_pile = values[[0, -1]], (counts[[0, -1]] >= FEWEST_ROWS) & (counts[[0, -1]] > counts[[1, -2]])
+    bounds = np.where(is_pile, ends, ends + np.array([-0.5, 0.5]) * np.ptp(ends))
+    return np.clip(bounds, 0 if ends[0] >= 0 else -np.inf, 0 if ends[1] <= 0 else np.inf)

@@ -11,7 +11,7 @@ from bayesreduce.core.types import Array
 class HeldOutScore:
     """The error, and each row's loss and weight. A row that was never held out has weight 0.
 
-    ``null_loss`` is the loss of the best constant prediction, and ``miss`` what one more miss would cost a row.
+    ``null_loss`` is the loss of the best constant prediction, and ``miss`` that of a row that is missed.
     """
 
     error: float

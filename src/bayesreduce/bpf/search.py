@@ -217,7 +217,11 @@ def best(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def refined(candidates: Sequence[Candidate]) -> list[Candidate]:
-    return [candidate for candidate in candidates if isinstance(candidate.learner, Refinement | LikelihoodRefinement)]
+    return [
+        candidate
+        for candidate in candidates
+        if isinstance(candidate.learner, Refinement | LikelihoodRefinement)
+    ]
 
 
 def by_dimension(candidates: Sequence[Candidate]) -> dict[int, Candidate]:

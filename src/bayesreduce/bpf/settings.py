@@ -54,12 +54,20 @@ SOLVED = 0.002  # below this fraction of the null model's loss, more rows have n
 WIDENING = 2.5  # the factor from one number of principal axes to the next
 
 # Numbers: the Gaussian process
-PROCESS_ROWS = (200, 750)  # of a block of its likelihood, in the search and at the end, where noise may be small
+PROCESS_ROWS = (
+    200,
+    750,
+)  # of a block of its likelihood, in the search and at the end, where noise may be small
 PROCESS_BLOCKS = 8  # that weigh the columns; a quarter as many set the axes' scales
 PROCESS_STEPS = 16
 PROCESS_TOL = 3e-4
 PROCESS_RIDGE = 8.0  # on a map's squared size over its output's variance
-FIRST_GUESSES = ((0.5, 0.003), (0.5, 0.1), (2, 0.03), (1, 1.0))  # the axes' total spread in length scales, and the noise
+FIRST_GUESSES = (
+    (0.5, 0.003),
+    (0.5, 0.1),
+    (2, 0.03),
+    (1, 1.0),
+)  # the axes' total spread in length scales, and the noise
 DAMPING = 3.0  # rows' worth of the total variance: weaker directions move slowly, and so overfit less
 ROWS_PER_SCALE = 2  # with fewer rows for each column, their own tests weigh the columns
 FOLD_ROWS = 1500  # that a fold's process learns from
@@ -67,8 +75,14 @@ CENTRES = 50  # times the squared number of axes, these stand for a fold's rows
 SECANT = 0.3  # the outer fraction of the training range whose slope continues beyond it
 
 # Numbers: choices, spread and intervals
-NUMBERS_LEAD = (0.3, 0.8)  # for another form of the columns, and for more axes; squared errors are noisier than Brier's
+NUMBERS_LEAD = (
+    0.3,
+    0.8,
+)  # for another form of the columns, and for more axes; squared errors are noisier than Brier's
 NOISY = 0.1  # the fraction of the variance that must be left for axes of the spread to be sought
 N_SLICES, SLICE_WIDTH = 16, 0.1  # of the response's conditional density; the width is in ranks
 SPREAD_OFFSET = 0.1  # of the mean residual size, added before the logarithm
+CHOSEN_ROWS = (
+    3.0  # the search has fitted its held-out rows by about as many, so intervals widen by that fraction
+)
 STACKING_ROWS = 3.0  # the weight of the prior belief in the process alone

@@ -43,7 +43,9 @@ def _first_maps(search: Search) -> Search | None:
     if search.task.refines_first:
         wide = wide_map(search, views)
     else:
-        wide = search.candidate("principal axes", views, LeadingScores(min(views.rank, settings.MOST_AXES // 2)))
+        wide = search.candidate(
+            "principal axes", views, LeadingScores(min(views.rank, settings.MOST_AXES // 2))
+        )
     return replace(search, first=FirstMaps(linear, wide), candidates=(linear, wide))
 
 

@@ -1,0 +1,56 @@
+"""The Gaussian process against scikit-learn's, and its gradients."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from problems import assert_gradient
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern
+
+from bayesreduce.density import matern
+
+rng = np.random.default_rng(0)
+Z, NEW, Y, WEIGHTS = (
+    rng.normal(size=(30, 3)),
+    rng.normal(size=(5, 3)),
+    rng.normal(size=30),
+    rng.uniform(1, 3, 30),
+)
+
+
+def reference(variance=1.0):
+    kernel = ConstantKernel(variance) * Matern(np.sqrt(3), nu=1.5)
+    return GaussianProcessRegressor(kernel, alpha=variance * 0.2 / WEIGHTS, optimizer=None).fit(Z, Y)
+
+
+def test_the_posterior_mean_is_scikit_learns():
+    coefficients = matern.exact_coefficients(Z, Y, WEIGHTS, 0.2)
+    assert_allclose(matern.kernel(NEW, Z) @ coefficients, reference().predict(NEW), atol=1e-7)
+
+
+def test_all_rows_as_centres_give_the_exact_mean_from_any_blocks():
+    sums = [
+        matern.normal_equations(Z, Z[rows], Y[rows], WEIGHTS[rows]) for rows in (slice(7), slice(7, None))
+    ]
+    assert_allclose(
+        matern.kernel(NEW, Z) @ matern.inducing_coefficients(Z, sums, 0.2),
+        reference().predict(NEW),
+        atol=1e-6,
+    )
+
+
+def test_the_likelihood_is_scikit_learns_at_the_best_variance():
+    variance = matern.exact_coefficients(Z, Y, WEIGHTS, 0.2) @ Y / 30
+    value = matern.log_likelihood(Z, Y, WEIGHTS, 0.2)[0] - 15 * (1 + np.log(2 * np.pi))
+    assert value == pytest.approx(reference(variance).log_marginal_likelihood_value_)
+    assert value > max(reference(variance * f).log_marginal_likelihood_value_ for f in (0.9, 1.1))
+
+
+def test_gradients_of_the_likelihood():
+    assert_gradient(lambda at: matern.log_likelihood(at, Y, WEIGHTS, 0.2)[:2], Z)
+
+    def of_noise(at):
+        value, _, slope = matern.log_likelihood(Z, Y, WEIGHTS, np.exp(at[0, 0]))
+        return value, np.array([[slope]])
+
+    assert_gradient(of_noise, np.array([[-1.0]]))
