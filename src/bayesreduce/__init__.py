@@ -37,7 +37,7 @@ _NAMES_BY_MODULE = {
         "box_m",
         "discriminant_function",
     ],
-    "evaluation": ["cross_validated_error"],
+    "evaluation": ["cross_validated_error", "evaluate"],
     "bpf": ["BPF", "BPFRegressor"],
     "explanation": ["explain"],
     "io.models": ["load", "save"],

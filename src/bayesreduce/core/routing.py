@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -15,6 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 from bayesreduce.core.blocks import indexable_table, take_rows
 from bayesreduce.core.related import related_rows
 from bayesreduce.core.splits import HonestKFold, Split, check_groups, given_splits
+from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
 
 
@@ -45,7 +46,9 @@ def fit_with(estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, group
     with ExitStack() as stack:
         for part in pipeline_steps(estimator):
             if _needs_folds(part, groups):
-                stack.enter_context(_attributes(part, cv=_inner_splits(part.cv, X, y, groups)))
+                stack.enter_context(
+                    _attributes(part, cv=_inner_splits(part.cv, X, y, groups, predicts_numbers(estimator)))
+                )
         _fit(estimator, X, y, {"sample_weight": weights, "groups": groups})
     return estimator
 
@@ -78,6 +81,11 @@ def final_step(estimator: Any) -> Any:
     return base_estimators(estimator)[-1]
 
 
+def predicts_numbers(estimator: Any) -> bool:
+    """Whether a model is a regressor. One without scikit-learn's tags is taken for a classifier."""
+    return hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+
+
 def _named_steps(pipeline: Pipeline) -> list[tuple[str, Any]]:
     return [(name, step) for name, step in pipeline.steps if hasattr(step, "fit")]
 
@@ -101,13 +109,14 @@ def _needs_folds(part: Any, groups: Array | None) -> bool:
         return False
     if groups is None:
         return _is_search(part) and not hasattr(cv, "get_n_splits")
-    return _is_search(part) or is_classifier(part) or hasattr(part, "get_support")
+    return _is_search(part) or is_classifier(part) or predicts_numbers(part) or hasattr(part, "get_support")
 
 
-def _inner_splits(cv: Any, X: Any, y: Any, groups: Array | None) -> list[Split]:
+def _inner_splits(cv: Any, X: Any, y: Any, groups: Array | None, is_number: bool) -> list[Split]:
+    target = Numbers.of(y) if is_number else y
     if not hasattr(cv, "split"):
-        return list(HonestKFold(cv or 5, random_state=0).split(X, y, groups))
-    codes = np.unique(y, return_inverse=True)[1]
+        return list(HonestKFold(cv or 5, random_state=0).split(X, target, groups))
+    codes = target.strata if is_number else np.unique(y, return_inverse=True)[1]
     return given_splits(cv, X, y, groups, related_rows(X, codes, groups))
 
 

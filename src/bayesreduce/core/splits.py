@@ -10,11 +10,12 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import column_or_1d
 
 from bayesreduce.core.blocks import indexable_table
+from bayesreduce.core.label_kinds import MOST_WHOLE_VALUES, looks_continuous
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.related import RelatedRows, by_first_row, related_rows
 from bayesreduce.core.seeds import generator
 from bayesreduce.core.tables import as_pandas
-from bayesreduce.core.target import Classes, Target
+from bayesreduce.core.target import Classes, Numbers, Target
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count, check_same_index
 
@@ -62,7 +63,7 @@ class HonestKFold(BaseCrossValidator):
         X : array, DataFrame or sparse matrix
             The table, which may hold missing values and text.
         y : array-like of shape (n_samples,) or Target, optional
-            The labels, which are spread evenly over the folds.
+            The labels or numbers. The classes, or slices of the numbers, are spread evenly over the folds.
         groups : array-like of shape (n_samples,), optional
             Rows with the same label are held out together.
 
@@ -117,12 +118,24 @@ def check_labels(y: Any, n_rows: int) -> Array:
 
 
 def check_target(y: Any, n_rows: int) -> Target:
-    """``y`` itself if it is a `Target`, and otherwise the classes that it names."""
+    """``y`` itself if it is a `Target`, and otherwise the numbers or the classes that it seems to hold."""
     if not isinstance(y, Target):
-        return Classes.of(check_labels(y, n_rows))
+        labels = check_labels(y, n_rows)
+        return Numbers.of(labels) if _are_measured(labels) else Classes.of(labels)
     if len(y.strata) != n_rows:
         raise ValueError(f"X has {n_rows} rows, and y has {len(y.strata)} values.")
     return y
+
+
+def _are_measured(labels: Array) -> bool:
+    """Whether they are numbers that cannot be classes: fractions, or mostly values that occur once."""
+    if labels.dtype.kind not in "iuf":
+        return False
+    if not np.isfinite(labels).all():
+        raise ValueError("y holds NaN or infinity. Leave such rows out.")
+    values, counts = np.unique(labels, return_counts=True)
+    are_single = len(values) > MOST_WHOLE_VALUES and np.median(counts) == 1
+    return bool((values % 1).any() or are_single or looks_continuous(labels))
 
 
 def check_groups(groups: Any, n_rows: int, name: str = "groups") -> Array:

@@ -1,7 +1,7 @@
 """Held-out coordinates from several fits, turned to common axes, and what each axis tells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 
 import numpy as np
@@ -21,8 +21,8 @@ class FoldCoordinates:
     trained: Array  # whether each landmark was a training row
 
 
-def aligned(folds: Sequence[FoldCoordinates], codes: Array, by_rows: bool) -> list[Array]:
-    """Each fold's test rows on the axes of a fold of the median dimension; ``codes`` are the landmarks'.
+def aligned(folds: Sequence[FoldCoordinates], codes: Array, by_rows: bool) -> list[FoldCoordinates]:
+    """Each fold's rows on the axes of a fold of the median dimension; ``codes`` are the landmarks'.
 
     A fold is shifted, rotated and scaled as a whole, to fit on its own training rows. Without ``by_rows``,
     only the class means are fitted: where axes hold mere noise, fitting row by row would turn each fold
@@ -39,7 +39,7 @@ def aligned(folds: Sequence[FoldCoordinates], codes: Array, by_rows: bool) -> li
         trained = members[reference.trained]
         targets = members @ (trained.T @ (seen - centre) / np.maximum(trained.sum(axis=0), 1)[:, None])
 
-    def turned(fold: FoldCoordinates) -> Array:
+    def turned(fold: FoldCoordinates) -> FoldCoordinates:
         own, kept = fold.landmarks[fold.trained], min(width, fold.test.shape[1])
         mean = own.mean(axis=0)
         agreement = (own - mean).T @ targets[fold.trained, :kept]
@@ -48,13 +48,27 @@ def aligned(folds: Sequence[FoldCoordinates], codes: Array, by_rows: bool) -> li
         rotation = left @ right
         spread = (own @ rotation).var(axis=0).sum()
         scale = np.sqrt(variances[:kept].sum() / spread) if spread > 0 else 1.0
-        return np.pad((fold.test - mean) @ rotation * scale + centre[:kept], ((0, 0), (0, width - kept)))
+        test, landmarks = (
+            np.pad((rows - mean) @ rotation * scale + centre[:kept], ((0, 0), (0, width - kept)))
+            for rows in (fold.test, fold.landmarks)
+        )
+        return replace(fold, test=test, landmarks=landmarks)
 
-    return [fold.test if fold is reference else turned(fold) for fold in folds]
+    return [fold if fold is reference else turned(fold) for fold in folds]
+
+
+def stabilities(folds: Sequence[FoldCoordinates]) -> Array:
+    """Each axis's mean absolute correlation between two `aligned` fits. One that a fit lacks counts as 0."""
+    axes = np.array([fold.landmarks - fold.landmarks.mean(axis=0) for fold in folds])
+    if len(folds) == 1:
+        return np.full(axes.shape[2], np.nan)
+    axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-300)
+    correlations = np.einsum("arx,brx->abx", axes, axes)[np.triu_indices(len(folds), 1)]
+    return np.minimum(np.abs(correlations).mean(axis=0), 1)
 
 
 def axis_shares(scores: Array, codes: Array, groups: Array) -> Array:
-    """Each axis's share of what the held-out coordinates tell about the class.
+    """Each axis's share of what the held-out coordinates tell about the class, or a number's slice.
 
     An axis is credited with the fall in the Brier score of a nearest-neighbour rule when it is used alone,
     and when it is added to all the others. Neighbours from a row's own group do not count.

@@ -1,9 +1,12 @@
-"""Whether held-out posteriors are associated with the labels: a quick verdict, and permutations."""
+"""Whether held-out predictions are associated with the target: a quick verdict, and permutations."""
+
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
+from bayesreduce.core.matrices import dense
 from bayesreduce.core.related import by_first_row
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.metrics import placements
@@ -52,6 +55,32 @@ def association_z(
         total += np.sum(A * C)
         variance += np.sum((A.T @ A) * (C.T @ C)) / max(len(A) - 1, 1)
     return float(total / np.sqrt(variance)) if variance > 1e-20 else 0.0
+
+
+def covariance_z(values: Any, truth: Array, groups: Array, copies: Array, strata: Array | None) -> Array:
+    """As `association_z`, for the covariance of each column of ``truth`` (rows) with each one of ``values``.
+
+    The values may be sparse. For ranks of independent rows, this is Spearman's test, or Mann and Whitney's.
+    """
+    strata = np.zeros_like(groups) if strata is None else strata
+    groups = _cells(groups, strata)
+    units = _cells(groups, copies)
+    first = np.unique(units, return_index=True)[1]
+    values, truth, groups = _means(values, units), _means(truth, units), groups[first]
+    homes = _cells(strata[first][np.unique(groups, return_index=True)[1]])
+    total, variance = _permuted_moments(values, truth, groups)
+    sizes = np.bincount(homes[groups]) / np.bincount(homes)
+    between = _permuted_moments(_means(values, groups), _means(truth, groups) * sizes[homes, None], homes)
+    total, variance = total + between[0], variance + between[1]
+    return total / np.sqrt(np.where(variance > 1e-12, variance, np.inf))
+
+
+def _permuted_moments(values: Any, truth: Array, cells: Array) -> tuple[Array, Array]:
+    """The sums of products less their mean, and their variance, when rows are exchanged within cells."""
+    sizes, deviations = np.bincount(cells), truth - _means(truth, cells)[cells]
+    spreads = _means(deviations**2, cells) * (sizes**2 / np.maximum(sizes - 1, 1))[:, None]
+    means = _means(values, cells)
+    return dense(deviations.T @ values), dense(spreads.T @ (_means(values * values, cells) - means * means))
 
 
 def permuted_rows(

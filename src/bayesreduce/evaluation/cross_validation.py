@@ -15,26 +15,27 @@ from bayesreduce.core.blocks import indexable_table, take_rows
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.progress import progress_reporter
 from bayesreduce.core.related import USUAL_FOLDS, RelatedRows, join_groups, related_rows
-from bayesreduce.core.routing import final_step
+from bayesreduce.core.routing import final_step, predicts_numbers
 from bayesreduce.core.seeds import draw_seed, generator
 from bayesreduce.core.splits import (
     Split,
     check_groups,
+    check_labels,
     check_n_folds,
-    check_target,
     checked_splits,
     fold_splits,
     given_splits,
     stratified_subsample,
 )
-from bayesreduce.core.target import Target
+from bayesreduce.core.target import Classes, Target, read_numbers
 from bayesreduce.core.threads import job_stream
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_count, check_same_index, frequency_weights
 from bayesreduce.evaluation.chance import permuted_rows
 from bayesreduce.evaluation.classes import ClassJudge
 from bayesreduce.evaluation.folds import Judge, Study, run_fold
-from bayesreduce.evaluation.result import CrossValidatedError, repeats_of
+from bayesreduce.evaluation.regression import NumberJudge
+from bayesreduce.evaluation.trial import Trial
 from bayesreduce.evaluation.twins import ADVICE, Retrial, twins_behind
 
 N_LANDMARKS = 500
@@ -57,19 +58,19 @@ def cross_validated_error(
     permutations: int = 0,
     ordered: bool = False,
     batches: Any = None,
-) -> CrossValidatedError:
+) -> Any:
     """Refit the whole model on each fold, and gather what it does on the rows left out.
 
     Identical rows, near-identical rows and the rows of a group never stand on both sides of a split.
 
     Parameters
     ----------
-    model : any classifier, pipeline or search
+    model : any classifier, regressor, pipeline or search
         It is cloned for each fold.
     X : array, DataFrame, sparse matrix or pyarrow Table
         Whatever the model takes. A memory-mapped array is not copied if the model takes ``sample_weight``.
     y : array-like of shape (n_samples,)
-        The labels.
+        The labels, or the numbers if the model is a regressor.
     groups : one label a row, optional
         Held out whole, and handed to the model for its own inner folds.
     cv : int, splitter or list of (train, test)
@@ -82,7 +83,8 @@ def cross_validated_error(
     repeats : int
         How many times the folds are drawn. Folds that would be the same each time are refused.
     permutations : int
-        How many times to redo everything with permuted labels, for ``p_value``. The statistic is the AUC.
+        How many times to redo everything with a permuted target, for ``p_value``. The statistic is the AUC,
+        or the rank correlation of a regressor's predictions.
     ordered : bool
         Whether the rows are in time order. The folds are then contiguous blocks.
     batches : one label a row, optional
@@ -90,7 +92,7 @@ def cross_validated_error(
 
     Returns
     -------
-    CrossValidatedError
+    CrossValidatedError or CrossValidatedRMSE
         The held-out error with its interval, each row's predictions and coordinates, and the columns' ranks.
 
     References
@@ -119,7 +121,8 @@ def cross_validated_error(
     n_folds = check_n_folds(cv, "cv") if isinstance(cv, Real) else None
     cv = KFold(n_folds) if ordered and n_folds else list(cv) if isinstance(cv, Iterator) else cv
     rng, report = generator(random_state), progress_reporter(verbose)
-    given = study = _study(model, X, y, groups, sample_weight)
+    given = study = study_of(model, X, y, groups, sample_weight)
+    _check_trainable(model, study)
     if batches is not None:
         given = study = _in_batches(study, batches)
     related = related_rows(study.X, study.codes, study.groups, study.weights, n_folds or USUAL_FOLDS)
@@ -137,15 +140,17 @@ def cross_validated_error(
             "of folds, or a splitter that repeats by itself."
         )
     outputs = _results(partial(run_fold, model, study), splits, n_jobs, partial(report, "cross-validation"))
-    result = study.judge.result(outputs, study, related, ordered, None)
+    origins = None if study is given else np.repeat(np.arange(len(copies)), copies)
+    trial = Trial(study, related, ordered, splits, outputs, origins)
+    result = study.judge.result(trial, None)
     if result.beats_chance:
         refit = partial(run_fold, model, study, explain=False)
         run = partial(_results, refit, n_jobs=n_jobs, report=partial(report, "twins"))
-        first = repeats_of(outputs, len(study.codes))[0]
+        first = trial.repeats[0]
         n_splits = int(np.searchsorted(np.cumsum([len(test) for _, test in splits]), len(first.rows))) + 1
         if twins := twins_behind(Retrial(study, splits[:n_splits], first, result.strata, run), related):
             warnings.warn(ADVICE[twins], stacklevel=3)
-            result = study.judge.result(outputs, study, related, ordered, twins)
+            result = study.judge.result(trial, twins)
     if permutations:
         observed = study.judge.statistic(outputs, study, result.strata)
         by_chance = partial(_permuted_statistic, model, study, related, cv, repeats, ordered, result.strata)
@@ -159,22 +164,30 @@ def cross_validated_error(
     return replace(result, weights=None if sample_weight is None else given.weights)
 
 
-def _target_and_judge(y: Any, n_rows: int) -> tuple[Target, Judge]:
+def _target_and_judge(model: Any, y: Any, weights: Array) -> tuple[Target, Judge]:
     """The one place in the evidence where the kind of target is decided."""
-    target = check_target(y, n_rows)
-    if not np.ptp(target.strata):
-        raise ValueError(f"y holds only one class ({target.values[0]}); at least two classes are needed.")
-    return target, ClassJudge()
+    if predicts_numbers(model):
+        return read_numbers(check_labels(y, len(weights)), weights), NumberJudge()
+    return Classes.of(check_labels(y, len(weights))), ClassJudge()
 
 
-def _study(model: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Study:
+def study_of(model: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Study:
+    """The user's arguments, checked."""
     X = indexable_table(X)
-    target, judge = _target_and_judge(y, X.shape[0])
-    weights, last = frequency_weights(sample_weight, X.shape[0]), final_step(model)
-    if (np.abs(weights - np.rint(weights)) > 1e-9).any() and not has_fit_parameter(last, "sample_weight"):
-        raise ValueError(f"{type(last).__name__} takes no sample_weight, so weights must be whole numbers.")
+    weights = frequency_weights(sample_weight, X.shape[0])
+    target, judge = _target_and_judge(model, y, weights)
     groups = None if groups is None else check_groups(groups, X.shape[0])
     return Study(X, target, judge, weights, groups, _landmarks(target.strata, weights))
+
+
+def _check_trainable(model: Any, study: Study) -> None:
+    weights, last = study.weights, final_step(model)
+    if not np.ptp(study.codes):
+        raise ValueError(
+            f"y holds only one class ({study.target.values[0]}); at least two classes are needed."
+        )
+    if (np.abs(weights - np.rint(weights)) > 1e-9).any() and not has_fit_parameter(last, "sample_weight"):
+        raise ValueError(f"{type(last).__name__} takes no sample_weight, so weights must be whole numbers.")
 
 
 def _in_batches(study: Study, batches: Any) -> Study:
@@ -204,11 +217,11 @@ def _written_out(study: Study, copies: Array) -> Study:
     )
 
 
-def _of_first_copies(result: CrossValidatedError, copies: Array) -> CrossValidatedError:
+def _of_first_copies(result: Any, copies: Array) -> Any:
     first = np.cumsum(copies) - copies
     by_row = ("posteriors", "scores", "predictions", "labels", "groups", "folds", "strata", "sample_names")
-    changes = {name: values[first] for name in by_row if (values := getattr(result, name)) is not None}
-    if result.posteriors_by_repeat is not None:
+    changes = {name: values[first] for name in by_row if (values := getattr(result, name, None)) is not None}
+    if getattr(result, "posteriors_by_repeat", None) is not None:
         changes["posteriors_by_repeat"] = result.posteriors_by_repeat[:, first]
     return replace(result, **changes)
 

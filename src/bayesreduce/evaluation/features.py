@@ -96,7 +96,7 @@ def _axes(step: Any, rows: Any) -> tuple[Array, Array] | None:
         values = sparse.csr_array(rows, dtype=np.float64)
         sd = np.sqrt(np.maximum(values.power(2).mean(axis=0) - values.mean(axis=0) ** 2, 0))
     else:
-        values = _centred(_numbers(rows))
+        values = _centred(as_numbers(rows))
         sd = values.std(axis=0)
     if name == "loadings_":
         matrix = matrix / np.where(sd > 0, sd, np.inf)
@@ -144,7 +144,7 @@ def _normalised(weights: Array) -> Array:
     return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1e-300)
 
 
-def _numbers(rows: Any) -> Array:
+def as_numbers(rows: Any) -> Array:
     """A dense table as floats, with NaN for its missing values and in its columns of text."""
     import pandas as pd
 
@@ -181,12 +181,12 @@ def highest_classes(X: Any, codes: Array, weights: Array, landmarks: Array) -> A
         sums, totals = (members @ X).toarray(), np.outer(members.sum(axis=1), np.ones(X.shape[1]))
     else:
         by_position = getattr(X, "iloc", X)
-        sample = _numbers(by_position[landmarks])
+        sample = as_numbers(by_position[landmarks])
         centre, (low, high) = _means(sample), np.quantile(_centred(sample), [0.03, 0.97], axis=0)
         margin = np.where(high > low, 4 * (high - low), np.inf)
         sums, totals = np.zeros((2, members.shape[0], X.shape[1]))
         for rows in row_blocks(len(X), X.shape[1], min_rows=1024):
-            block = np.clip(_numbers(by_position[rows]) - centre, low - margin, high + margin)
+            block = np.clip(as_numbers(by_position[rows]) - centre, low - margin, high + margin)
             known = np.isfinite(block)
             sums += members[:, rows] @ np.where(known, block, 0)
             totals += members[:, rows] @ known
@@ -196,12 +196,12 @@ def highest_classes(X: Any, codes: Array, weights: Array, landmarks: Array) -> A
 
 
 def feature_table(
-    importances: Sequence[Array], n_leading: Sequence[int], directions: Array, classes: Array, names: Any
+    importances: Sequence[Array], n_leading: Sequence[int], described: dict[str, Array], names: Any
 ) -> "pd.DataFrame":
     """The columns by their mean importance over the fits, with how often each was among a fit's leading."""
     import pandas as pd
 
-    counts = np.zeros(len(directions))
+    counts = np.zeros(len(names))
     for shares, most in zip(importances, n_leading, strict=True):
         leading = np.argsort(-shares, kind="stable")[:most]
         counts[leading[shares[leading] > 0]] += 1
@@ -209,9 +209,7 @@ def feature_table(
         {
             "importance": _normalised(np.mean(importances, axis=0)),
             "frequency": counts / len(importances),
-            "direction": classes[directions]
-            if directions.min() >= 0
-            else np.array([*classes.tolist(), None], object)[directions],
+            **described,
         },
         index=names,
     )

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
 from bayesreduce.core.blocks import row_blocks, take_rows
-from bayesreduce.core.related import RelatedRows
 from bayesreduce.core.routing import fit_with, takes_weights
 from bayesreduce.core.splits import Split
 from bayesreduce.core.target import Target
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation.axes import FoldCoordinates
 from bayesreduce.evaluation.features import fitted_steps, input_importances, n_leading
+from bayesreduce.evaluation.metrics import Estimate
+
+if TYPE_CHECKING:
+    from bayesreduce.evaluation.columns import RankedColumns
+    from bayesreduce.evaluation.trial import Trial
 
 MAX_AXES = 128  # a wider output is a table of features, and no picture
 
@@ -47,7 +51,7 @@ class FoldOutput:
     """What a fit says about its test ``rows``.
 
     ``support`` has a column for each class. Its ``kind`` is the best that the model gives: "posteriors",
-    "decisions" or, as zeros and ones, "predictions".
+    "decisions" or, as zeros and ones, "predictions". For a number it has one column, of "predictions".
     """
 
     rows: Array
@@ -65,13 +69,23 @@ class Judge(Protocol):
     ``strata`` are the sets of rows within which predictions may be compared, as from `strata_of`.
     """
 
+    gain: str
+    """The one of the `estimates` by which added value is measured. Higher is better."""
+
     def predict(self, fitted: Any, study: Study, test: Array) -> FoldOutput:
         """What a fitted model says about the test rows."""
 
-    def result(
-        self, outputs: list[FoldOutput], study: Study, related: RelatedRows, ordered: bool, twins: str | None
-    ) -> Any:
+    def result(self, trial: "Trial", twins: str | None) -> Any:
         """The user's result. ``twins`` names what it was found to rest on, if anything."""
+
+    def stretch(self, trial: "Trial") -> float:
+        """The factor by which intervals allow for the folds' sharing of training rows."""
+
+    def estimates(self, trial: "Trial") -> dict[str, Estimate]:
+        """The metrics on which two trials can be compared."""
+
+    def describe(self, columns: "RankedColumns") -> dict[str, Array]:
+        """What each input column shows of the target by itself, as columns for ``features``."""
 
     def statistic(self, outputs: list[FoldOutput], study: Study, strata: Array | None) -> float:
         """The statistic of the permutation test, which is higher for better predictions."""
@@ -91,16 +105,18 @@ def run_fold(model: Any, study: Study, split: Split, explain: bool = True) -> Fo
     fitted = _fitted(clone(model), study, train)
     output = study.judge.predict(fitted, study, test)
     trained = np.isin(study.landmarks, train)
-    if not explain or not trained.any():
-        return output
+    return explained(output, fitted, study, trained) if explain and trained.any() else output
 
+
+def explained(output: FoldOutput, fitted: Any, study: Study, trained: Array) -> FoldOutput:
+    """The output with coordinates and importances, which are scaled on the ``trained`` landmarks."""
     steps, inputs = fitted_steps(fitted), [take_rows(study.X, study.landmarks[trained])]
     for step in steps[:-1]:
         inputs.append(step.transform(inputs[-1]) if hasattr(step, "transform") else inputs[-1])
     importances = None
     if all(len(getattr(rows, "shape", ())) == 2 for rows in inputs):
         importances = input_importances(steps, inputs, study.codes[study.landmarks[trained]])
-    coordinates = _coordinates(steps, study, test, trained)
+    coordinates = _coordinates(steps, study, output.rows, trained)
     return replace(output, coordinates=coordinates, importances=importances, n_leading=n_leading(steps))
 
 

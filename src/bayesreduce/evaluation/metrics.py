@@ -1,5 +1,7 @@
 """Metrics of held-out predictions, and their intervals when rows come in groups."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
@@ -8,6 +10,28 @@ from bayesreduce.core.types import Array
 Z = float(ndtri(0.975))
 STRETCH = 1.3
 """Wilson's interval is stretched by this much, as folds share training rows and train on fewer than all."""
+
+
+class Estimate(NamedTuple):
+    """A metric, each row's effect on it, and the ``clusters`` of rows whose effects may go together.
+
+    ``grain`` is the step in which a metric of counts moves.
+    """
+
+    value: float
+    influence: Array
+    clusters: Array
+    grain: float = 0.0
+
+
+def standard_error(influence: Array, clusters: Array) -> tuple[float, float]:
+    """The standard error between clusters, and its degrees of freedom, which are few if few dominate it."""
+    squares = np.square(np.bincount(np.unique(clusters, return_inverse=True)[1], influence))
+    n, total = len(squares), squares.sum()
+    if n < 2:
+        return np.inf, 1.0
+    freedom = min(n - 1, 3 / np.square(squares / total).sum()) if total > 0 else n - 1
+    return float(np.sqrt(total * n / (n - 1))), float(freedom)
 
 
 def stretch_for(codes: Array, groups: Array, n_fits: int) -> float:
@@ -67,11 +91,25 @@ def auc_and_influence(
     return (float(np.mean(areas)), influence / len(areas)) if areas else (np.nan, influence)
 
 
-def log_loss(posteriors: Array, codes: Array, weights: Array) -> float:
-    """The mean of minus the log posterior of the true class, which is clipped as in scikit-learn."""
+def log_losses(posteriors: Array, codes: Array) -> Array:
+    """Minus the log posterior of each row's true class, which is clipped as in scikit-learn."""
     least = np.finfo(np.float64).eps
-    of_truth = np.clip(posteriors[np.arange(len(codes)), codes], least, 1 - least)
-    return float(-np.average(np.log(of_truth), weights=weights))
+    return -np.log(np.clip(posteriors[np.arange(len(codes)), codes], least, 1 - least))
+
+
+def log_loss(posteriors: Array, codes: Array, weights: Array) -> float:
+    """The mean of `log_losses`."""
+    return float(np.average(log_losses(posteriors, codes), weights=weights))
+
+
+def rate_counts(is_inside: Array, said: Array, trials: Array) -> dict[str, tuple[Array, Array]]:
+    """Each row's hits and trials for the rates of a class, from how often it was ``said`` to be of it."""
+    inside = trials * is_inside
+    return {
+        "sensitivity": (inside * said, inside),
+        "specificity": ((trials - inside) * (1 - said), trials - inside),
+        "precision": (inside * said, trials * said),
+    }
 
 
 def share_interval(

@@ -20,7 +20,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.evaluation.chance import critical_z
 from bayesreduce.evaluation.folds import FoldOutput, Study
 from bayesreduce.evaluation.interpolation import interpolated_rows
-from bayesreduce.evaluation.result import repeats_of
+from bayesreduce.evaluation.trial import repeats_of
 
 N_PROBES, FEWEST_ROWS = 500, 20
 DOUBTFUL_Z, CLEAR_Z = 2.5, 4.0

@@ -11,8 +11,10 @@ _NAMES_BY_MODULE = {
     "effect": ["plot_effect"],
     "features": ["plot_features"],
     "held_out": ["plot_held_out"],
-    "model": ["plot_confusion", "plot_dimension_curve", "plot_loadings", "plot_starts"],
+    "loadings": ["plot_loadings"],
+    "model": ["plot_confusion", "plot_dimension_curve", "plot_starts"],
     "posteriors": ["plot_calibration", "plot_roc"],
+    "predicted": ["plot_predicted"],
     "regression": ["plot_bch", "plot_data_image", "plot_fit", "plot_mve_lts", "plot_stalactite"],
     "robust": [
         "plot_class_distances",

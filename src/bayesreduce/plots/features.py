@@ -20,12 +20,13 @@ _IMPORTANCE = "Relative importance"
 def plot_features(result: Any, *, top: int = 15, curve: bool | None = None, ax: Axes | None = None) -> Axes:
     """Plot the most important features, each in the colour of the class in which it is highest.
 
+    For a number, the colour is the sign of the correlation. Features that no fit used get no bar.
     Beside each bar is the proportion of the fits in which the feature was among the leading ones.
 
     Parameters
     ----------
     result : object
-        The result of `cross_validated_error`.
+        The result of `cross_validated_error` or `evaluate`.
     top : int, default=15
         The number of features to show.
     curve : bool, default=None
@@ -53,19 +54,20 @@ def plot_features(result: Any, *, top: int = 15, curve: bool | None = None, ax: 
         ax = style.axes(ax, (7.2, 3.8))
         shown, remarks = _curve(ax, features, result, top)
     else:
-        shown = features.iloc[:top]
+        shown = features.iloc[: min(top, np.count_nonzero(features["importance"]) or top)]
         ax = style.axes(ax, (7.2, 1.5 + 0.27 * len(shown)))
         remarks = _bars(ax, shown, result)
     if not result.beats_chance:
         style.caption(ax, "No better than chance: this ranking means nothing")
         return ax
-    if len(result.classes) <= points.MOST_IN_LEGEND:
-        codes = np.flatnonzero(pd.Index(result.classes).isin(shown["direction"])).tolist()
-        names = {style.colour(code): result.classes[code] for code in codes}
+    if len(directions := _directions(result)) <= points.MOST_IN_LEGEND:
+        codes = np.flatnonzero(directions.isin(shown["direction"])).tolist()
+        names = {style.colour(code): directions[code] for code in codes}
         if names and shown["direction"].isna().any():
             names[style.GREY] = "(text, or no shift)"
         if names:
-            points.legend(ax, [Patch(fc=colour) for colour in names], names.values(), "Highest in")
+            title = "Highest in" if hasattr(result, "classes") else "Correlation"
+            points.legend(ax, [Patch(fc=colour) for colour in names], names.values(), title)
     count = f"The leading {len(shown):,} of" if len(shown) < len(features) else "All"
     style.caption(ax, f"{count} {len(features):,} features", remarks)
     return ax
@@ -85,9 +87,14 @@ def is_spectrum(names: Any) -> bool:
     return bool((is_regular or not is_whole) and not is_counter)
 
 
+def _directions(result: Any) -> pd.Index:
+    """The values that a feature's ``direction`` can have."""
+    return pd.Index(getattr(result, "classes", ["positive", "negative"]))
+
+
 def _colours(features: pd.DataFrame, result: Any) -> list[str]:
-    codes = pd.Index(result.classes).get_indexer(features["direction"])
-    if result.beats_chance and len(result.classes) <= points.MOST_IN_LEGEND:
+    codes = _directions(result).get_indexer(features["direction"])
+    if result.beats_chance and len(_directions(result)) <= points.MOST_IN_LEGEND:
         return [style.colour(code) if code >= 0 else style.GREY for code in codes]
     return [style.GREY] * len(codes)
 
@@ -97,7 +104,7 @@ def _bars(ax: Axes, shown: pd.DataFrame, result: Any) -> list[str]:
     beside: dict[str, Any] = {}
     if len(result.fold_errors) > 1 and (result.features["frequency"] < 1).any():  # else it is uninformative
         beside["the proportion of the fits that rank it high"] = map("{:.0%}".format, shown["frequency"])
-    if len(result.classes) > points.MOST_IN_LEGEND:
+    if len(_directions(result)) > points.MOST_IN_LEGEND:
         names = ("" if pd.isna(label) else style.plain(label, 14) for label in shown["direction"])
         beside["the class in which it is highest"] = names
     if beside:
@@ -110,18 +117,26 @@ def _bars(ax: Axes, shown: pd.DataFrame, result: Any) -> list[str]:
     return [f"beside each bar: {', and '.join(beside)}"] * bool(beside)
 
 
-def _curve(ax: Axes, features: pd.DataFrame, result: Any, top: int) -> tuple[pd.DataFrame, list[str]]:
-    places, numbers, rest = numbered_columns(features.index)
+def scale_of(ax: Axes, names: Any) -> tuple[Array, Array, list[str]]:
+    """Lay the numbered columns along the x axis. Returns their places, their numbers, and any remark."""
+    places, numbers, rest = numbered_columns(names)
     if not len(places):
         raise ValueError("A curve needs at least ten columns whose names differ only in a number.")
+    ax.set(xlabel=f"Column ({style.plain(rest)})" if rest else "Column", xlim=(numbers[0], numbers[-1]))
+    others = names.delete(places)
+    left_out = f"not on this scale: {', '.join(style.plain(name, 16) for name in others[:4])}"
+    return places, numbers, [left_out + ", ..." * (len(others) > 4)] * bool(len(others))
+
+
+def _curve(ax: Axes, features: pd.DataFrame, result: Any, top: int) -> tuple[pd.DataFrame, list[str]]:
+    places, numbers, remarks = scale_of(ax, features.index)
     shown = features.iloc[places]
     importance: Array = shown["importance"].to_numpy()
     ax.plot(numbers, importance, color="0.2", linewidth=0.6, zorder=3)
     width = float(np.clip(430 / len(numbers), 0.7, 6))
     colours = _colours(shown, result)
     ax.vlines(numbers, 0, importance, colours, linewidth=width, rasterized=len(numbers) > 1000)
-    ax.set(xlabel=f"Column ({style.plain(rest)})" if rest else "Column", ylabel=_IMPORTANCE)
-    ax.set(xlim=(numbers[0], numbers[-1]), ylim=(0, 1.1 * importance.max() or 1))
+    ax.set(ylabel=_IMPORTANCE, ylim=(0, 1.1 * importance.max() or 1))
     style.in_percent(ax.yaxis)
     if result.beats_chance:
         is_peak = importance >= maximum_filter1d(importance, 3 + len(numbers) // 14).clip(
@@ -129,6 +144,4 @@ def _curve(ax: Axes, features: pd.DataFrame, result: Any, top: int) -> tuple[pd.
         )
         peaks = np.flatnonzero(is_peak)[np.argsort(places[is_peak])]
         name_points(ax, numbers, importance, [f"{number:.6g}" for number in numbers], peaks, min(top, 8))
-    others = features.index.delete(places)
-    left_out = f"not on this scale: {', '.join(style.plain(name, 16) for name in others[:4])}"
-    return features, [left_out + ", ..." * (len(others) > 4)] * bool(len(others))
+    return features, remarks

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 from matplotlib.transforms import Bbox
 
+from bayesreduce.core.label_kinds import looks_continuous
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted
 from bayesreduce.plots import points, style
@@ -32,10 +33,11 @@ def plot_held_out(
     Parameters
     ----------
     result : object
-        The result of `cross_validated_error`.
+        The result of `cross_validated_error` or `evaluate`. A regressor's rows are coloured by the response.
     axes : int or pair of int, default=(0, 1)
         On two axes, each class gets the ellipse that would hold 95% of it if it were normal. On one, which is
-        all that some models have, each class gets a strip, with a box around its middle half.
+        all that some models have, each class gets a strip, with a box around its middle half; a number
+        is drawn against the axis.
     colour_by : array or Series, default=None
         Something else to colour the rows by, such as their batch.
     ellipses : bool, default=True
@@ -64,6 +66,8 @@ def draw_held_out(
     """`plot_held_out`, which also returns the rows that it drew, and where."""
     shown = _shown_axes(result, axes)
     rows = np.flatnonzero(np.isfinite(result.scores[:, shown]).all(axis=1))
+    if not hasattr(result, "classes"):
+        return _draw_numbers(result, shown, rows, colour_by, ax)
     Z, codes = result.scores[rows][:, shown], pd.Index(result.classes).get_indexer(result.labels[rows])
     hues, hue_names = (codes, result.classes) if colour_by is None else _hues(colour_by, rows, result)
     drawn, remarks = points.thinned(codes), []
@@ -93,13 +97,40 @@ def draw_held_out(
 
     points.scatter(ax, places[drawn], hues[drawn])
     if colour_by is not None:
-        named, handles = points.largest(hues), points.symbols(len(hue_names))
-        title = getattr(colour_by, "name", None)
-        points.legend(ax, [handles[hue] for hue in named], hue_names[named], title)
+        _name_hues(ax, hues, hue_names, getattr(colour_by, "name", None))
     remarks += points.remarks(Z, frame, drawn)
     ax.set_xlabel(_axis_name(result, shown[0]))
     style.caption(ax, counted(len(rows), "held-out row") + style.chance(result), remarks)
     return ax, rows[drawn], places[drawn]
+
+
+def _draw_numbers(
+    result: Any, shown: list[int], rows: Array, colour_by: Any, ax: Axes | None
+) -> tuple[Axes, Array, Array]:
+    values, names = result.labels[rows], [*(_axis_name(result, axis) for axis in shown), "Measured"]
+    plane, codes = np.c_[result.scores[rows][:, shown], values][:, :2], points.slices(values)
+    drawn = points.thinned(codes)
+    frame = [points.view(each, codes[drawn]) for each in plane[drawn].T]
+    ax, places = style.axes(ax, (7.2, 5.2)), points.into_frame(plane[drawn], frame)
+    ax.set(xlim=frame[0], ylim=frame[1], xlabel=names[0], ylabel=names[1])
+    if colour_by is None:
+        points.shaded(ax, places, values[drawn], "Measured")
+    else:
+        hues, hue_names = _hues(colour_by, rows, result)
+        title = getattr(colour_by, "name", None)
+        if looks_continuous(hue_names[hues]):
+            points.shaded(ax, places, hue_names[hues[drawn]], "" if title is None else title)
+        else:
+            points.scatter(ax, places, hues[drawn])
+            _name_hues(ax, hues, hue_names, title)
+    title = counted(len(rows), "held-out row") + style.chance(result)
+    style.caption(ax, title, points.remarks(plane, frame, drawn, of_classes=False))
+    return ax, rows[drawn], places
+
+
+def _name_hues(ax: Axes, hues: Array, names: Array, title: Any) -> None:
+    named, handles = points.largest(hues), points.symbols(len(names))
+    points.legend(ax, [handles[hue] for hue in named], names[named], title)
 
 
 def strips_height(n_classes: int) -> float:
@@ -109,7 +140,9 @@ def strips_height(n_classes: int) -> float:
 
 def _shown_axes(result: Any, axes: int | tuple[int, ...]) -> list[int]:
     if result.scores is None:
-        raise ValueError("The model has no axes to draw: it has no transform. Try plot_roc.")
+        raise ValueError(
+            "The model has no axes to draw: it has no transform. Try plot_roc or plot_predicted."
+        )
     shown, n_axes = np.atleast_1d(axes).tolist(), result.scores.shape[1]
     if n_axes == 1 and shown == [0, 1]:
         return [0]
@@ -127,7 +160,8 @@ def _hues(colour_by: Any, rows: Array, result: Any) -> tuple[Array, Array]:
 def _axis_name(result: Any, axis: int) -> str:
     if not result.beats_chance:  # importances would be noise
         return f"Axis {axis + 1}"
-    return f"Axis {axis + 1} ({result.axis_importances[axis]:.0%} of the class information)"
+    what = "class information" if hasattr(result, "classes") else "information"
+    return f"Axis {axis + 1} ({result.axis_importances[axis]:.0%} of the {what})"
 
 
 def _ellipses(ax: Axes, plane: Array, codes: Array, names: Array | None) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
@@ -24,3 +25,10 @@ def name_points(ax: Axes, x: Array, y: Array, labels: Any, rows: Array, most: in
             taken.append(room)
             align = "left" if side > 0 else "right"
             ax.annotate(name, (x[row], y[row]), (4 * side, 3), textcoords="offset points", ha=align, size=8)
+
+
+def write_cells(ax: Axes, texts: Array, is_dark: Array, size: float) -> None:
+    """Text in the cells of a heat map."""
+    for row, column in np.argwhere(texts != ""):
+        colour = "white" if is_dark[row, column] else "black"
+        ax.text(column, row, texts[row, column], ha="center", va="center", fontsize=size, color=colour)

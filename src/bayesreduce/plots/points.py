@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import patheffects
+from matplotlib import colormaps, patheffects
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
 from bayesreduce.core.splits import stratified_subsample
+from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
 from bayesreduce.plots import style
 
@@ -41,10 +44,42 @@ def largest(codes: Array) -> Array:
     return np.sort(np.argsort(-counts, kind="stable")[: min(MOST_NAMED, np.count_nonzero(counts))])
 
 
+def slices(values: Array) -> Array:
+    """What stands in for the classes when the rows of a number are framed and thinned."""
+    return Numbers.of(values).strata
+
+
+def _size(n_points: int) -> float:
+    return float(np.clip(900 / np.sqrt(n_points) - 7, 7, 28))
+
+
+def shaded(ax: Axes, points: Array, values: Array, name: Any, is_hollow: Array | None = None) -> Normalize:
+    """Points coloured by a number, with its colour bar. A few extreme values do not use up the colours."""
+    low, high = np.nanquantile(values, [0.02, 0.98], method="nearest")
+    norm = Normalize(*((low, high) if low < high else (np.nanmin(values), np.nanmax(values))))
+    scale = ScalarMappable(norm, colormaps[style.SHADES].with_extremes(bad=style.GREY))
+    colours, is_crowded = scale.to_rgba(values), len(points) > 600
+    ax.scatter(
+        *points.T,
+        s=_size(len(points)),
+        facecolors=colours if is_hollow is None else np.where(is_hollow[:, None], 1.0, colours),
+        edgecolors=colours * [0.8, 0.8, 0.8, 1],
+        linewidths=0.3 if is_hollow is None else 0.7,
+        rasterized=is_crowded,
+        clip_on=False,
+        zorder=2.1,
+    )
+    beyond = int(np.nanmin(values) < norm.vmin) + 2 * int(np.nanmax(values) > norm.vmax)
+    ax.figure.colorbar(
+        scale, ax=ax, label=style.plain(name), extend=["neither", "min", "max", "both"][beyond]
+    )
+    return norm
+
+
 def scatter(ax: Axes, points: Array, codes: Array, is_hollow: Array | None = None) -> None:
     """Drawn in several rounds when crowded, so that no class lies wholly on top of another."""
     is_crowded, counts = len(points) > 600, np.bincount(codes)
-    size = float(np.clip(900 / np.sqrt(len(points)) - 7, 7, 28))
+    size = _size(len(points))
     for rows in np.array_split(np.arange(len(points)), 4 if is_crowded and codes.max() < 10 else 1):
         for code in np.unique(codes[rows]):
             own, colour = rows[codes[rows] == code], style.colour(code)
@@ -71,12 +106,13 @@ def into_frame(points: Array, frame: list[tuple[float, float]]) -> Array:
     return np.clip(points, *np.transpose(frame))
 
 
-def remarks(points: Array, frame: list[tuple[float, float]], drawn: Array) -> list[str]:
+def remarks(
+    points: Array, frame: list[tuple[float, float]], drawn: Array, of_classes: bool = True
+) -> list[str]:
     """What a figure must say if it leaves out rows, or moves them."""
     beyond = int((into_frame(points, frame) != points)[drawn].any(axis=1).sum())
-    said = [f"{len(drawn):,} of {len(points):,} drawn, rare classes thinned least"] * (
-        len(drawn) < len(points)
-    )
+    thinning = f"{len(drawn):,} of {len(points):,} drawn" + ", rare classes thinned least" * of_classes
+    said = [thinning] * (len(drawn) < len(points))
     return said + [f"{beyond:,} beyond the frame, drawn on its edge"] * bool(beyond)
 
 

@@ -8,6 +8,8 @@ from matplotlib.colors import to_rgb
 from scipy.spatial import KDTree
 from sklearn.pipeline import Pipeline
 
+from bayesreduce.core.label_kinds import looks_continuous
+from bayesreduce.core.routing import predicts_numbers
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_same_index, encode_labels
 from bayesreduce.plots import points, style
@@ -16,8 +18,7 @@ _GRID = 200
 _MOST_REMEMBERED = 900  # a model that remembers more rows may have left some out
 
 
-def _coordinates(model: Any, X: Any, y: Any, wanted: tuple[int, ...]) -> tuple[Array, Array, Array]:
-    """The projected rows, the classes, and each row's class number."""
+def _coordinates(model: Any, X: Any, y: Any, wanted: tuple[int, ...]) -> Array:
     while isinstance(model, Pipeline) and not hasattr(model, "transform") and len(model) > 1:
         model = model[:-1]
     check_same_index(X, y=y)
@@ -26,7 +27,7 @@ def _coordinates(model: Any, X: Any, y: Any, wanted: tuple[int, ...]) -> tuple[A
         raise ValueError(f"X has {len(Z)} rows, but y has {len(y)} labels.")
     if Z.shape[1] > 1 and not all(0 <= axis < Z.shape[1] for axis in wanted):
         raise ValueError(f"The model has axes 0 to {Z.shape[1] - 1}; got {wanted}.")
-    return Z, *encode_labels(np.asarray(y))
+    return Z
 
 
 def _training_rows(model: Any, Z: Array, declared: Any) -> Array | None:
@@ -56,12 +57,14 @@ def _training_rows(model: Any, Z: Array, declared: Any) -> Array | None:
     return None
 
 
-def _say_training(ax: Axes, is_training: Array | None, remarks: list[str], mark: str = "") -> None:
+def _say_training(
+    ax: Axes, is_training: Array | None, remarks: list[str], mark: str = "", look: str = "separated"
+) -> None:
     if is_training is None:
-        style.caption(ax, "", ["any rows that shaped the axes look too well separated", *remarks])
+        style.caption(ax, "", [f"any rows that shaped the axes look too well {look}", *remarks])
     elif is_training.any():
         title = "Training rows" if is_training.all() else f"With {is_training.sum():,} training rows{mark}"
-        style.caption(ax, f"{title}: they look better separated than new rows will", remarks)
+        style.caption(ax, f"{title}: they look better {look} than new rows will", remarks)
     else:
         style.caption(ax, "", remarks)
 
@@ -103,16 +106,18 @@ def plot_projection(
     Parameters
     ----------
     model : estimator
-        A fitted reducer or `BPF`.
+        A fitted reducer, `BPF` or `BPFRegressor`.
     X : array-like of shape (n_samples, n_features)
         The samples, one in each row.
     y : array-like of shape (n_samples,)
-        The class label of each sample.
+        The class label of each sample, or its response, which colours it. On one axis, the response is drawn
+        against that axis.
     axes : pair of int, default=(0, 1)
         The two axes to draw, counted from 0.
     regions : bool, default=True
         Whether to shade the decision regions of a `BPF`. If it has more than two axes, the regions are those
-        of a kernel classifier on the two that are drawn.
+        of a kernel classifier on the two that are drawn. A `BPFRegressor` of one or two axes shows its
+        prediction instead.
     training : bool or array-like of bool, default=None
         Whether the model was fitted to these samples, for all of them or for each. By default the plot
         recognises the training samples of a `BPF` and the whole training table of a reducer; otherwise it can
@@ -132,11 +137,14 @@ def plot_projection(
     >>> plot_projection(LDA().fit(X, y), X, y).get_xlabel()
     'Axis 1'
     """
-    Z, classes, codes = _coordinates(model, X, y, axes)
+    Z = _coordinates(model, X, y, axes)
+    if Z.shape[1] > 1 and axes[0] == axes[1]:
+        raise ValueError(f"axes must be two different axes; got {axes}.")
+    if predicts_numbers(model) or (not hasattr(model, "classifier_") and looks_continuous(y)):
+        return _draw_numbers(model, Z, y, list(axes), regions, _training_rows(model, Z, training), ax)
     if Z.shape[1] == 1:
         return plot_densities(model, X, y, regions=regions, training=training, ax=ax)
-    if axes[0] == axes[1]:
-        raise ValueError(f"axes must be two different axes; got {axes}.")
+    classes, codes = encode_labels(np.asarray(y))
     ax = style.axes(ax, (7.2, 5.2))
     plane = Z[:, list(axes)]
     drawn = points.thinned(codes)
@@ -158,6 +166,34 @@ def plot_projection(
     ax.set(xlim=across, ylim=up, xlabel=f"Axis {axes[0] + 1}", ylabel=f"Axis {axes[1] + 1}")
     points.name_classes(ax, plane, classes, codes)
     _say_training(ax, is_training, remarks + points.remarks(plane, frame, drawn), " (hollow)")
+    return ax
+
+
+def _draw_numbers(
+    model: Any, Z: Array, y: Any, axes: list[int], regions: bool, is_training: Array | None, ax: Axes | None
+) -> Axes:
+    """`plot_projection` for a response."""
+    values, name = np.asarray(y, np.float64).ravel(), getattr(y, "name", None) or "Response"
+    is_flat, codes = Z.shape[1] == 1, points.slices(values)
+    plane, drawn = np.c_[Z, values] if is_flat else Z[:, axes], points.thinned(codes)
+    across, up = frame = [points.view(each, codes[drawn]) for each in plane[drawn].T]
+    is_hollow = is_training[drawn] if is_training is not None and len(set(is_training)) > 1 else None
+    ax, remarks = style.axes(ax, (7.2, 5.2)), points.remarks(plane, frame, drawn, of_classes=False)
+    norm = points.shaded(ax, points.into_frame(plane[drawn], frame), values[drawn], name, is_hollow)
+    if regions and hasattr(model, "regressor_") and Z.shape[1] <= 2:
+        line = np.linspace(*across, _GRID // 2)
+        if is_flat:
+            ax.plot(line, model.regressor_.predict(line[:, None]), color=style.VERMILION, zorder=3)
+        else:
+            grid = np.stack(np.meshgrid(line, np.linspace(*up, len(line))), axis=-1).reshape(-1, 2)
+            surface = model.regressor_.predict(grid[:, np.argsort(axes)]).reshape(len(line), -1)
+            ax.imshow(
+                surface, style.SHADES, norm, alpha=0.25, extent=(*across, *up), origin="lower", aspect="auto"
+            )
+        remarks.append(f"{'line' if is_flat else 'background'}: the model's prediction")
+    names = ["Axis 1", style.plain(name)] if is_flat else [f"Axis {axis + 1}" for axis in axes]
+    ax.set(xlim=across, ylim=up, xlabel=names[0], ylabel=names[1])
+    _say_training(ax, is_training, remarks, " (hollow)", "fitted")
     return ax
 
 
@@ -227,7 +263,7 @@ def plot_densities(
     >>> len(plot_densities(LDA().fit(X, y), X, y, axis=1).lines)
     3
     """
-    Z, classes, codes = _coordinates(model, X, y, (axis,))
+    Z, (classes, codes) = _coordinates(model, X, y, (axis,)), encode_labels(np.asarray(y))
     if Z.shape[1] == 1 and axis:
         raise ValueError(f"The model has only axis 0; got {axis}.")
     is_stacked = len(classes) > points.MOST_IN_LEGEND

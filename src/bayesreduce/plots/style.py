@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, BLACK = PALETTE
 GREY = "#8C8C8C"
+SHADES = "viridis"  # for a number
 # Their number shares no factor with the palette's, so 56 classes differ in colour or in shape.
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 # A legend outside the axes, where it hides no data.

@@ -39,6 +39,24 @@ def weighted_loadings(model: Any) -> tuple[pd.DataFrame, Array]:
     return table / (table.abs().to_numpy().max() or 1), importances
 
 
+def joined_curves(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Loadings with the rows of a column's learnt curves joined to its own; and the straight parts alone.
+
+    A joined loading is the root of its parts' summed squares, signed as the straight one. The largest is 1.
+
+    >>> table = pd.DataFrame({"Axis 1": [-0.3, 1.0, 0.4]}, ["age", "dose", "age (curve 1)"])
+    >>> joined_curves(table)[0]["Axis 1"].to_dict()
+    {'age': -0.5, 'dose': 1.0}
+    """
+    columns = table.index.astype(str).str.replace(r" \(curve \d+\)$", "", regex=True)
+    is_curve = (columns != table.index.astype(str)) & columns.isin(table.index)
+    straight = table[~is_curve]
+    curved = np.square(table[is_curve]).groupby(columns[is_curve]).sum().reindex(straight.index, fill_value=0)
+    joined = np.copysign(np.hypot(straight, np.sqrt(curved.to_numpy(float))), straight)
+    largest = joined.abs().to_numpy().max() or 1
+    return joined / largest, straight / largest
+
+
 def _last_with_loadings(model: Any) -> tuple[Any, pd.DataFrame]:
     model = getattr(model, "best_estimator_", model)
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]

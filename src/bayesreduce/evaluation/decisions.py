@@ -1,0 +1,89 @@
+"""What held-out posteriors are worth for a decision: their calibration, and a threshold on them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from bayesreduce.core.related import USUAL_FOLDS
+from bayesreduce.core.splits import stratified_folds
+from bayesreduce.core.types import Array
+from bayesreduce.core.validation import check_between
+from bayesreduce.evaluation.metrics import rate_counts, share_interval
+from bayesreduce.evaluation.trial import Trial, ratio
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _rows(trial: Trial) -> Array:
+    return np.concatenate([repeat.rows for repeat in trial.repeats])
+
+
+def stacked(trial: Trial) -> tuple[Array, Array, Array]:
+    """The posteriors of all repeats, one under another, with their rows' classes and weights.
+
+    Unlike their means over the repeats, they are spread as a single model's are.
+    """
+    rows, study = _rows(trial), trial.study
+    return np.vstack([repeat.support for repeat in trial.repeats]), study.codes[rows], study.weights[rows]
+
+
+def calibration_slope(posteriors: Array, codes: Array, weights: Array) -> float:
+    """The slope of a logistic regression of two classes on their log odds; NaN if it has no finite one."""
+    logs = np.log(np.maximum(posteriors, np.finfo(np.float64).eps))
+    odds = logs[:, 1] - logs[:, 0]
+    first, second = odds[codes == 0], odds[codes == 1]
+    if not (len(first) and len(second)) or first.max() <= second.min() or second.max() <= first.min():
+        return np.nan
+    design, shares = np.c_[np.ones(len(odds)), (odds - odds.mean()) / odds.std()], weights / weights.sum()
+
+    def loss(line: Array) -> tuple[float, Array]:
+        fitted = design @ line
+        return shares @ (np.logaddexp(0, fitted) - codes * fitted), (
+            shares * (expit(fitted) - codes)
+        ) @ design
+
+    return float(minimize(loss, np.zeros(2), jac=True, tol=1e-9).x[1] / odds.std())
+
+
+def _cut(posteriors: Array, weights: Array, sensitivity: float) -> float:
+    """The largest of the cases' posteriors that this share of their weight reaches."""
+    check_between(sensitivity, "sensitivity", 0, 1, closed_above=True)
+    if not len(posteriors):
+        raise ValueError("Too few held-out rows are of the positive class to choose a threshold.")
+    order = np.argsort(-posteriors)
+    found = np.cumsum(weights[order])
+    return float(posteriors[order[np.searchsorted(found, sensitivity * found[-1] * (1 - 1e-12))]])
+
+
+def threshold(trial: Trial, sensitivity: float, positive: int) -> float:
+    """The cut that all the held-out rows choose."""
+    posteriors, codes, weights = stacked(trial)
+    return _cut(posteriors[codes == positive, positive], weights[codes == positive], sensitivity)
+
+
+def threshold_rates(trial: Trial, sensitivity: float, positive: int) -> "pd.DataFrame":
+    """The rates when each fold is judged at the cut that the others choose. A single split is cut in five."""
+    import pandas as pd
+
+    study, rows, (posteriors, codes, weights) = trial.study, _rows(trial), stacked(trial)
+    folds = trial.folds
+    if len(trial.outputs) == 1:
+        folds = stratified_folds(study.codes, USUAL_FOLDS, np.random.default_rng(0), trial.clusters)
+    folds, posteriors, is_called = folds[rows], posteriors[:, positive], np.zeros(len(rows), bool)
+    for fold in np.unique(folds):
+        choosing = (folds != fold) & (codes == positive)
+        cut = _cut(posteriors[choosing], weights[choosing], sensitivity)
+        is_called[folds == fold] = posteriors[folds == fold] >= cut
+    said = np.bincount(rows, is_called, trial.n_rows) / np.maximum(
+        np.bincount(rows, minlength=trial.n_rows), 1
+    )
+    table, stretch = {}, study.judge.stretch(trial)
+    for name, (hits, trials) in rate_counts(
+        study.codes == positive, said, study.weights * trial.tested
+    ).items():
+        rate = float(ratio(hits.sum(), trials.sum()))
+        table[name] = rate, *share_interval(rate, hits, trials, trial.clusters, stretch)
+    return pd.DataFrame.from_dict(table, orient="index", columns=["rate", "low", "high"])
