@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.sparse import csr_array, issparse
 
 STORED = Path(__file__).parent / "io" / "models" / "stored"
-METHODS = """predict predict_proba predict_log_proba decision_function transform is_novel score_samples
+METHODS = """predict predict_interval predict_proba predict_log_proba decision_function transform is_novel score_samples
 mahalanobis score_distances orthogonal_distances row_types whiten""".split()  # noqa: SIM905
 CONVENTIONAL = {"classes_", "n_features_in_", "feature_names_in_", "n_components_", "priors_"}
 
@@ -76,6 +76,8 @@ def tables():
         "wide": (wide, halves),
         "many": (many, thirds),
         "line": (X, line),
+        "untidy_number": (untidy, line),
+        "tall_number": (tall, np.hypot(*tall[:, :2].T) + 0.1 * np.sin(np.arange(len(tall)))),
         "coded": (coded, y),
         "long": (long, long.astype(int).sum(axis=1) % 2),
         "sparse": (csr_array(many * (many > 1)), thirds),
@@ -95,12 +97,13 @@ def models():
     import bayesreduce as br
     from bayesreduce import BPF, LDA, MCD, KernelBayes, KernelDensity, LinearBayes, Tuner
     from bayesreduce.benchmark import CappedPCA
+    from bayesreduce.prepare import Adjust
     from bayesreduce.prepare.spectra import Spectra
     from bayesreduce.regression import RobustRegressor
     from bayesreduce.tabular import TableEncoder, TableModel
 
     plain = """ACC APAC BPF ECVA IDA KernelBayes KernelDensity L2PDM LDA LinearBayes MCD MRCD MRCDFisher MVE
-    OGK PCALDA PCP PLSDA PatrickFisher QuadraticBayes ROBPCA RegularizedMCD""".split()  # noqa: SIM905
+    OGK PCALDA PCP PLSDA PatrickFisher QuadraticBayes ROBPCA RegularizedMCD SAVE SIR""".split()  # noqa: SIM905
     weighted, positive = {"sample_weight": 1 + np.arange(75) % 3}, (0, None)
     return {name.lower(): (getattr(br, name)(), "iris") for name in plain} | {
         "density_scott": (KernelDensity("scott"), "iris", weighted),
@@ -134,6 +137,11 @@ def models():
         "cappedpca": (CappedPCA(), "wine"),
         "regressor": (RobustRegressor(), "line"),
         "regressor_options": (RobustRegressor("quantileregression", options={"tau": 0.25}), "line"),
+        "sir_number": (br.SIR(1, n_slices=5), "line", weighted),
+        "adjust": (make_pipeline(Adjust(["site", "ward"]), BPF("lda")), "untidy"),
+        "bpfregressor": (br.BPFRegressor(), "line"),
+        "bpfregressor_untidy": (br.BPFRegressor(max_features=4), "untidy_number", weighted),
+        "bpfregressor_tall": (br.BPFRegressor(2), "tall_number"),
         "bpf_wine": (BPF(n_components=2, priors="equal"), "wine"),
         "bpf_wide": (BPF(), "wide"),
         "bpf_constant": (BPF("lda"), "constant", weighted),

@@ -8,14 +8,14 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import TransformerMixin, clone, is_classifier
+from sklearn.base import TransformerMixin, clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from bayesreduce.bpf import BPF
+from bayesreduce.bpf import BPF, BPFRegressor
 from bayesreduce.classify import CLASSIFIERS, KernelBayes
 from bayesreduce.classify.base import BayesClassifier
 from bayesreduce.core.names import resolve
@@ -29,6 +29,8 @@ from bayesreduce.scatter import SCATTERS
 
 NO_REDUCTION = "none"
 AUTO = "auto"
+_SQUARED_ERROR = "neg_mean_squared_error"
+Task = Literal["class", "number"]
 
 
 def _peer(path: str, **parameters: Any) -> Callable[[], Any]:
@@ -39,11 +41,16 @@ def _unit_total_variance(X: Array) -> Array:
     return X / np.sqrt(X.shape[1])
 
 
-def _tuned_svm() -> Pipeline:
+def _tuned_svm(task: Task = "class") -> Pipeline:
+    from sklearn.compose import TransformedTargetRegressor
     from sklearn.model_selection import GridSearchCV
-    from sklearn.svm import SVC
+    from sklearn.svm import SVC, SVR
 
-    search = GridSearchCV(SVC(), {"C": [0.1, 1, 10, 100], "gamma": [0.1, 0.3, 1, 3, 10]}, cv=3)
+    machine, grid = SVC(), {"C": [0.1, 1, 10, 100], "gamma": [0.1, 0.3, 1, 3, 10]}
+    if task == "number":  # C and epsilon are in the response's units
+        machine = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
+        grid = {f"regressor__{name}": values for name, values in grid.items()}
+    search = GridSearchCV(machine, grid, scoring=_SQUARED_ERROR if task == "number" else None, cv=3)
     return make_pipeline(StandardScaler(), FunctionTransformer(_unit_total_variance), search)
 
 
@@ -87,6 +94,21 @@ _CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "forest": _peer("sklearn.ensemble:RandomForestClassifier", n_estimators=300),
     "boosting": _peer("sklearn.ensemble:HistGradientBoostingClassifier"),
 }
+_NUMBER_REDUCERS: dict[str, Callable[[], Any]] = {
+    **{name: _REDUCERS[name] for name in (NO_REDUCTION, "sir", "save", "robpca", "pcp", "pca")},
+    "pls": _peer("sklearn.cross_decomposition:PLSRegression", scale=False),
+}
+_REGRESSORS: dict[str, Callable[[], Any]] = {
+    "linear": _peer("sklearn.linear_model:LinearRegression"),
+    "ridge": _peer("sklearn.linear_model:RidgeCV", alphas=tuple(10.0 ** np.arange(-6, 6.1, 0.5))),
+    "bpf": BPFRegressor,
+    "knn": _peer("sklearn.neighbors:KNeighborsRegressor"),
+    "svm": lambda: _tuned_svm("number"),
+    "lasso": _peer("sklearn.linear_model:LassoCV", cv=3),
+    "forest": _peer("sklearn.ensemble:RandomForestRegressor", n_estimators=300),
+    "boosting": _peer("sklearn.ensemble:HistGradientBoostingRegressor"),
+}
+_METHODS = {"class": _REDUCERS | _CLASSIFIERS, "number": _NUMBER_REDUCERS | _REGRESSORS}
 _TITLES = {
     NO_REDUCTION: "no reduction",
     "apac": "aPAC",
@@ -100,12 +122,12 @@ _TITLES = {
     "bpf_paper": "BPF (paper)",
     "knn": "5-NN",
     "svm": "tuned SVM",
-    **{name: name for name in ("linear", "quadratic", "kernel", "lasso", "forest", "boosting")},
+    **{name: name for name in ("linear", "quadratic", "kernel", "ridge", "lasso", "forest", "boosting")},
 }
 
 
 def method_names() -> dict[str, list[str]]:
-    """The names of the reducers, classifiers and scatter estimators.
+    """The names of the reducers, classifiers, scatter estimators, and the methods for a numeric target.
 
     ``"lda+mcd"`` is a method with a robust scatter, and ``"robpca>lda"`` is one step before another.
 
@@ -119,7 +141,28 @@ def method_names() -> dict[str, list[str]]:
     >>> method_names()["scatters"]
     ['mcd', 'mrcd', 'regmcd', 'mve', 'ogk']
     """
-    return {"reducers": list(_REDUCERS), "classifiers": list(_CLASSIFIERS), "scatters": list(SCATTERS)}
+    families = {"reducers": _REDUCERS, "classifiers": _CLASSIFIERS, "scatters": SCATTERS}
+    families |= {"reducers for a number": _NUMBER_REDUCERS, "regressors": _REGRESSORS}
+    return {family: list(table) for family, table in families.items()}
+
+
+def implied_task(method: Any, is_reducer: bool) -> Task | None:
+    """The only kind of target that a method takes, if its name or its type says so.
+
+    >>> implied_task("pca>lda@2", True), implied_task("ridge", False), implied_task("forest", False)
+    ('class', 'number', None)
+    """
+    method = method[0] if isinstance(method, tuple) else method
+    if isinstance(method, str):
+        name = re.split("[+@]", canonical(method).rpartition(">")[2])[0]
+        is_class, is_number = (name in table for table in _METHODS.values())
+    elif isinstance(method, type) or not hasattr(method, "__sklearn_tags__"):
+        return None
+    elif is_reducer and not is_whole_model(method):
+        return None
+    else:
+        is_class, is_number = is_classifier(method), is_regressor(method)
+    return None if is_class == is_number else "class" if is_class else "number"
 
 
 def title(name: str) -> str:
@@ -128,7 +171,7 @@ def title(name: str) -> str:
     >>> title("robpca>lda+mcd")
     'ROBPCA > LDA + MCD'
     """
-    known = {**_REDUCERS, **_CLASSIFIERS, **SCATTERS}
+    known = {*_METHODS["class"], *_METHODS["number"], *SCATTERS}
     parts = re.split(r"([+>])", name)
     if not all(part.partition("@")[0] in known for part in parts[::2]):
         return name
@@ -184,7 +227,7 @@ class Chain:
     name: str | None = None
 
 
-def read_chain(method: Any) -> Chain:
+def read_chain(method: Any, task: Task = "class") -> Chain:
     """The fresh estimators that a name, an estimator or a ``(method, dimension)`` pair stands for.
 
     >>> read_chain("pca > lda@2")
@@ -201,31 +244,32 @@ def read_chain(method: Any) -> Chain:
         *before, last = canonical(NO_REDUCTION if method is None else method).split(">")
         method, _, suffix = last.partition("@")
         pinned, name = [suffix] if suffix else pinned, ">".join([*before[before[:1] == ["pca"] :], method])
-    estimator = _build(method, _REDUCERS | _CLASSIFIERS, "reducer")
+    estimator = _build(method, _METHODS[task], "reducer" + " for a number" * (task == "number"))
     if not (hasattr(estimator, "transform") or hasattr(estimator, "predict")):
         raise ValueError(f"{method!r} cannot map new rows: it has neither transform nor predict.")
-    return Chain(tuple(map(_step, before)), estimator, tuple(map(read_dimension, pinned)), name)
+    return Chain(tuple(_step(step, task) for step in before), estimator, tuple(map(read_dimension, pinned)), name)
 
 
-def _step(name: str) -> Any:
-    estimator = CappedPCA() if name == "pca" else make_reducer(name)
+def _step(name: str, task: Task) -> Any:
+    estimator = CappedPCA() if name == "pca" else make_reducer(name, task)
     if not hasattr(estimator, "transform"):
         raise ValueError(f"{name!r} cannot come before another method, because it is not a reducer.")
     return estimator
 
 
-def make_reducer(method: Any) -> Any:
+def make_reducer(method: Any, task: Task = "class") -> Any:
     """A fresh transformer, or a classifier that stands for a whole model; several steps make a pipeline."""
-    chain = read_chain(method)
+    chain = read_chain(method, task)
     estimator = at_dimension(chain.estimator, *chain.pinned or [None])
     return make_pipeline(*chain.steps, estimator) if chain.steps else estimator
 
 
-def make_classifier(method: Any) -> Any:
-    """A fresh classifier from a name or an estimator."""
-    estimator = _build(method, _CLASSIFIERS, "classifier")
+def make_classifier(method: Any, task: Task = "class") -> Any:
+    """A fresh classifier from a name or an estimator; for a number, a regressor."""
+    table, kind = (_CLASSIFIERS, "classifier") if task == "class" else (_REGRESSORS, "regressor")
+    estimator = _build(method, table, kind)
     if not hasattr(estimator, "predict"):
-        raise ValueError(f"{method!r} is not a classifier: it has no predict.")
+        raise ValueError(f"{method!r} is not a {kind}: it has no predict.")
     return estimator
 
 
@@ -233,9 +277,9 @@ def is_whole_model(estimator: Any) -> bool:
     """Whether an entry among the reducers brings its own classifier."""
     if isinstance(estimator, Pipeline):
         return hasattr(estimator[-1], "fit") and is_whole_model(estimator[-1])
-    if isinstance(estimator, BPF | BayesClassifier) or not hasattr(estimator, "transform"):
+    if isinstance(estimator, BPF | BPFRegressor | BayesClassifier) or not hasattr(estimator, "transform"):
         return True
-    return is_classifier(estimator) and not isinstance(estimator, TransformerMixin)
+    return (is_classifier(estimator) or is_regressor(estimator)) and not isinstance(estimator, TransformerMixin)
 
 
 def labelled_methods(methods: Any, kind: str) -> dict[str, Any]:

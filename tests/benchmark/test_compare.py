@@ -252,7 +252,7 @@ X8, Y8 = np.arange(16.0).reshape(8, 2), np.arange(8) % 2
     ("arguments", "message"),
     [
         ({"datasets": "irs"}, "no such file or bundled data set.*iris"),
-        ({"datasets": "phones"}, "no classes"),
+        ({"datasets": "phones", "reducers": "lda"}, "no classes"),
         ({"datasets": []}, "at least one data set"),
         ({"datasets": (X8, Y8[:5])}, "8 rows, but y has 5"),
         ({"datasets": (X8, 0 * Y8)}, "only one class"),
@@ -270,7 +270,11 @@ X8, Y8 = np.arange(16.0).reshape(8, 2), np.arange(8) % 2
         ({"cv": 1}, "at least 2"),
         ({"scoring": "acuracy"}, "not a valid scoring"),
         ({"scoring": {"error": "accuracy"}}, "cannot name a scorer"),
-        ({"datasets": load_diabetes(return_X_y=True)}, "continuous"),
+        ({"datasets": load_diabetes(return_X_y=True), "task": "class"}, "continuous"),
+        ({"datasets": ["iris", load_diabetes(return_X_y=True)]}, "iris seems to have classes"),
+        ({"datasets": (X8, 0 * Y8), "classifiers": "ridge"}, "constant"),
+        ({"datasets": "phones", "task": "number", "reducers": "lda"}, "reducer for a number 'lda'"),
+        ({"task": "number"}, "iris is a class"),
         ({"groups": "speaker"}, "no data set is a file"),
     ],
 )
@@ -279,7 +283,7 @@ def test_mistakes_are_named_before_any_work(arguments, message):
         compare(**{"datasets": "iris"} | arguments)
 
 
-def test_a_numeric_openml_target_is_refused(monkeypatch):
+def test_a_numeric_openml_target_is_refused_for_classifiers(monkeypatch):
     X, y = load_diabetes(return_X_y=True, as_frame=True)
     monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda **_: SimpleNamespace(data=X, target=y))
     with pytest.raises(ValueError, match="continuous"):

@@ -14,15 +14,17 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from bayesreduce.benchmark.data import Dataset
-from bayesreduce.benchmark.metrics import measure
+from bayesreduce.benchmark.metrics import measure, measure_numbers
 from bayesreduce.benchmark.plan import Row
 from bayesreduce.core.blocks import take_rows
 from bayesreduce.core.routing import base_estimators, fit_with
+from bayesreduce.core.target import Numbers
 from bayesreduce.core.threads import recorded_warnings
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import NotApplicable
 from bayesreduce.core.whitening import column_moments
 from bayesreduce.methods import check_dimension, is_whole_model
+from bayesreduce.reduction.capped_pca import CappedPCA
 from bayesreduce.tabular import TableEncoder
 
 OK, NOT_APPLICABLE, FAILED = "ok", "not applicable", "failed"
@@ -82,7 +84,8 @@ class Fold:
         train, test = (side.toarray() if issparse(side) else side for side in (raw.train, raw.test))
         if set(self.data.needs) - {"sparse"}:
             encoder = TableEncoder()  # fit_transform codes each row's categories without its own label
-            train = encoder.fit_transform(train, self.labels, groups=self.groups)
+            target = Numbers.of(self.labels) if self.data.task == "number" else self.labels
+            train = encoder.fit_transform(train, target, groups=self.groups)
             test = encoder.transform(test)
         if not self.scale:
             return Sides(train, test)
@@ -95,7 +98,10 @@ class Fold:
         """A copy of the estimator fitted on a copy of the training side, and the seconds so far."""
         model, X, y = deepcopy(estimator), sides.train.copy(), self.labels.copy()
         start = time.perf_counter()
-        fit_with(model, X, y, groups=self.groups)
+        if isinstance(model, CappedPCA) and self.data.task == "number":
+            model.fit(X)
+        else:
+            fit_with(model, X, y, groups=self.groups)
         return model, sides.seconds + time.perf_counter() - start
 
     def reduce(self, reducer: Any, sides: Sides) -> Sides:
@@ -107,7 +113,7 @@ class Fold:
         model, seconds = self.fit(classifier, sides)
         truth = self.data.y[self.test]
         reduces = hasattr(model, "transform") and hasattr(model, "n_components_")
-        record: Record = measure(model, sides.test, truth, self.data.classes)
+        record: Record = measure_numbers(model, sides.test, truth) if self.data.task == "number" else measure(model, sides.test, truth, self.data.classes)
         record |= {
             "fit_time": seconds,
             "dimension": int(model.n_components_ if reduces else sides.train.shape[1]),

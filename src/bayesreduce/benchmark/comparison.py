@@ -20,20 +20,21 @@ from bayesreduce.benchmark.journal import Journal
 from bayesreduce.benchmark.metrics import named_scorers
 from bayesreduce.benchmark.plan import Row, plan_rows
 from bayesreduce.benchmark.result import Comparison
-from bayesreduce.benchmark.summary import RESERVED, is_capped
+from bayesreduce.benchmark.summary import METRICS_OF, RESERVED, is_capped
 from bayesreduce.core.names import seed_estimator
 from bayesreduce.core.progress import Progress, progress_reporter
 from bayesreduce.core.seeds import draw_seed, generator
 from bayesreduce.core.splits import Split
 from bayesreduce.core.threads import run_jobs
 from bayesreduce.core.types import Seed
-from bayesreduce.core.validation import check_count
-from bayesreduce.methods import labelled_methods, make_classifier
+from bayesreduce.core.validation import check_choice, check_count
+from bayesreduce.methods import Task, implied_task, labelled_methods, make_classifier
 from bayesreduce.reduction.capped_pca import CappedPCA
 
 CONNECT_SECONDS = 10
 REDUCERS = ("none", "lda", "acc", "ida", "l2pdm", "bpf")
 CLASSIFIERS = ("linear", "quadratic", "kernel")
+NUMBER_REDUCERS, REGRESSORS = ("none", "pls", "sir", "save", "bpf"), ("ridge", "knn")
 _Work = list[tuple[Dataset, Split, dict[Row, dict[str, Any]]]]
 
 
@@ -43,6 +44,7 @@ def compare(
     classifiers: Any = CLASSIFIERS,
     n_components: Any = (1, 2),
     *,
+    task: Task | None = None,
     pca: bool = False,
     cv: Any = 5,
     repeats: int = 2,
@@ -72,9 +74,12 @@ def compare(
         sets a robust scatter, ``"robpca>lda"`` puts one step before another, and ``"nca@2"`` or
         ``(method, 2)`` fixes one method's dimension.
     classifiers : sequence or mapping by label
-        Names or classifiers.
+        Names or classifiers; for a numeric target, regressors. The defaults are then ``none``, ``pls``,
+        ``sir``, ``save`` and ``bpf`` as reducers, and ``ridge`` and ``knn`` here.
     n_components : int, "auto" or a sequence of them, default=(1, 2)
         ``"auto"`` leaves the dimension to the method.
+    task : {"class", "number"}, optional
+        What the targets hold. By default the methods say, if they take only one kind, and else the data.
     pca : bool, default=False
         Also run each reducer after `CappedPCA`.
     cv : int or scikit-learn splitter, default=5
@@ -87,7 +92,7 @@ def compare(
     scoring : str, callable, sequence or mapping by name, optional
         scikit-learn scorers, measured beside the built-in metrics. Each gets the classifier and its input.
     target : str, optional
-        The files' column of classes.
+        The files' column to predict.
     groups : str, list, array or False, optional
         A file's columns, or a label for each row. None keeps a data set's own groups; False ignores them.
     file_options : mapping, optional
@@ -115,11 +120,20 @@ def compare(
     [[1, 'ok'], [3, 'not applicable']]
     """
     seed = int(random_state) if isinstance(random_state, Integral) else draw_seed(generator(random_state))
-    rows = plan_rows(reducers, n_components, pca, seed)
+    check_choice(task, "task", (None, "class", "number"))
+    reducers, classifiers = (list(each) if isinstance(each, Iterator) else each for each in (reducers, classifiers))
+    tables = gather(datasets, target, groups, file_options or {}, task or _task_of(reducers, classifiers))
+    name, first = next(iter(tables.items()))
+    if task and first.task != task:
+        raise ValueError(f"The target of {name} is a {first.task}, but the task is {task!r}.")
+    task = first.task or "class"
+    if task == "number":
+        reducers = NUMBER_REDUCERS if reducers is REDUCERS else reducers
+        classifiers = REGRESSORS if classifiers is CLASSIFIERS else classifiers
+    rows = plan_rows(reducers, n_components, pca, seed, task)
     named = labelled_methods(classifiers, "classifier")
-    finals = {label: seed_estimator(make_classifier(each), seed) for label, each in named.items()}
-    repeats, scorers = check_count(repeats, "repeats"), named_scorers(scoring, RESERVED)
-    tables = gather(datasets, target, groups, file_options or {})
+    finals = {label: seed_estimator(make_classifier(each, task), seed) for label, each in named.items()}
+    repeats, scorers = check_count(repeats, "repeats"), named_scorers(scoring, [*RESERVED, *METRICS_OF[task]])
     splits = {name: _splits(name, data, cv, repeats, seed) for name, data in tables.items()}
     facts = pd.DataFrame([_describe(name, data, splits[name], scale) for name, data in tables.items()])
 
@@ -129,6 +143,7 @@ def compare(
         stand_ins = grid.measure(fewer) if (fewer := _at_most_axes(rows, folds, facts)) else None
     settings = {
         "splits": _describe_splits(tables, cv, repeats),
+        "task": task,
         "seed": seed,
         "scale": scale,
         "scorers": list(scorers),
@@ -139,9 +154,20 @@ def compare(
     return Comparison(folds, facts, settings, grid.n_reused, stand_ins)
 
 
+def _task_of(reducers: Any, classifiers: Any) -> Task | None:
+    """What the methods that the user gave imply. A regressor among classifiers fails in its own cells."""
+    tasks = {
+        implied_task(method, kind == "reducer")
+        for kind, given, default in (("reducer", reducers, REDUCERS), ("classifier", classifiers, CLASSIFIERS))
+        if given is not default
+        for method in labelled_methods(given, kind).values()
+    }
+    return "class" if "class" in tasks else "number" if "number" in tasks else None
+
+
 def _at_most_axes(rows: list[Row], folds: pd.DataFrame, facts: pd.DataFrame) -> dict[str, list[Row]]:
     """By data set, the rows that were refused more than K - 1 axes, at K - 1 if that is not planned."""
-    if (folds["status"] == OK).all():
+    if (folds["status"] == OK).all() or facts["K"].hasnans:
         return {}
     capped = folds.loc[is_capped(folds, facts), ["dataset", "reducer", "pca"]]
     refused, planned = (
@@ -232,7 +258,7 @@ class _Grid:
         context = self._digest(self.journal.is_kept and environment(), self.scorers, self.scale)
         for name in filter(rows.get, rows):
             data, ratio = self.tables[name], _test_ratio(self.splits[name])
-            data_key = self._digest(data.X, data.y, data.groups)
+            data_key = self._digest(data.X, data.y, data.groups, data.task)
             for number, (train, test) in enumerate(self.splits[name]):
                 fold_key = f"{context} {data_key} {self._digest(train, test)}"
                 split = {"split": number, "n_train": len(train), "n_test": len(test), "test_ratio": ratio}
@@ -270,7 +296,7 @@ def _describe(name: str, data: Dataset, splits: list[Split], scale: bool) -> dic
             n_principal = Fold(data, *splits[0], scale).input_of(None, (CappedPCA(),)).train.shape[1]
     return {
         "dataset": name,
-        "K": len(data.classes),
+        "K": len(data.classes) if data.task == "class" else None,
         "D": data.X.shape[1],
         "PC": n_principal,
         "N": len(data.y),

@@ -15,10 +15,13 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
 from bayesreduce import datasets
+from bayesreduce.core.label_kinds import looks_continuous
 from bayesreduce.core.related import related_rows
 from bayesreduce.core.splits import HonestKFold, Split, check_groups, check_n_folds, given_splits
+from bayesreduce.core.target import Classes, Numbers, read_numbers
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_array, check_same_index, encode_labels
+from bayesreduce.methods import Task
 from bayesreduce.prepare.reading import as_table
 from bayesreduce.tabular import labelled_table
 
@@ -34,13 +37,15 @@ class Dataset:
     X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
         The table.
     y : array-like of shape (n_samples,)
-        The class labels.
+        The class labels, or the numbers to predict.
     groups : array-like of shape (n_samples,), optional
         Rows with the same value, such as one patient's, are held out together.
     splits : sequence of (training rows, test rows), optional
         Row positions that replace the cross-validation.
     notes : list of str, optional
         Sentences to print under the tables.
+    task : {"class", "number"}, optional
+        What ``y`` holds. By default `compare` decides.
     """
 
     X: Any
@@ -48,6 +53,7 @@ class Dataset:
     groups: Any = None
     splits: Sequence[tuple[Any, Any]] | None = None
     notes: list[str] = field(default_factory=list)
+    task: Task | None = None
 
     @cached_property
     def classes(self) -> Array:
@@ -64,7 +70,7 @@ class Dataset:
         return tuple(tag for tag, is_needed in found.items() if is_needed)
 
 
-def gather(sources: Any, target: Any, groups: Any, file_options: Mapping[str, Any]) -> dict[str, Dataset]:
+def gather(sources: Any, target: Any, groups: Any, file_options: Mapping[str, Any], task: Task | None) -> dict[str, Dataset]:
     """Load and check every data set, by name."""
     if not isinstance(sources, Mapping):
         is_one = isinstance(sources, str | int | os.PathLike | Dataset) or _is_arrays(sources)
@@ -76,9 +82,14 @@ def gather(sources: Any, target: Any, groups: Any, file_options: Mapping[str, An
     gathered = {}
     for name, source in sources.items():
         try:
-            gathered[str(name)] = _checked(_load(source, target, groups, file_options))
+            gathered[str(name)] = _checked(_load(source, target, groups, file_options, task), task)
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from error
+    if len(by_task := {data.task: name for name, data in gathered.items()}) > 1:
+        raise ValueError(
+            f"{by_task['class']} seems to have classes, but the target of {by_task['number']} looks continuous. "
+            "Compare the two kinds separately, or say which they all are with task= or --task."
+        )
     names_columns = target is not None or _are_columns(groups) or file_options.get("drop")
     if names_columns and not any(_is_file(source, target) for source in sources.values()):
         raise ValueError("A column was named, but no data set is a file. For arrays, pass (X, y, groups).")
@@ -121,21 +132,21 @@ def _is_file(source: Any, target: Any) -> bool:
     return Path(source).is_file() and (target is not None or not _is_bundled(source))
 
 
-def _load(source: Any, target: Any, groups: Any, file_options: Mapping[str, Any]) -> Dataset:
+def _load(source: Any, target: Any, groups: Any, file_options: Mapping[str, Any], task: Task | None) -> Dataset:
     if _is_file(source, target):
         if target is None:
-            raise ValueError("Name the column that holds the classes, with target= or --target.")
-        table = labelled_table(source, target, groups if _are_columns(groups) else None, **file_options)
-        data = Dataset(table.features, table.labels, table.groups, notes=table.notes)
+            raise ValueError("Name the column to predict, with target= or --target.")
+        table = labelled_table(source, target, groups if _are_columns(groups) else None, task=task, **file_options)
+        data = Dataset(table.features, table.labels, table.groups, notes=table.notes, task=table.task)
     else:
-        data = _load_other(source)
+        data = _load_other(source, task)
     if groups is False:
         ignored = ["Its groups were ignored, so these errors are not those on new groups."]
         return replace(data, groups=None, notes=data.notes + ignored * (data.groups is not None))
     return data if groups is None or groups is True or _are_columns(groups) else replace(data, groups=groups)
 
 
-def _load_other(source: Any) -> Dataset:
+def _load_other(source: Any, task: Task | None) -> Dataset:
     if isinstance(source, Dataset):
         return source
     if isinstance(source, tuple | list) and len(source) in (2, 3):
@@ -153,13 +164,13 @@ def _load_other(source: Any) -> Dataset:
             f"There is no such file or bundled data set. Choose from {known}, "
             f"or write {OPENML}NAME for a table on OpenML."
         )
-    if datasets.info(name).kind != "classification":
+    (X, y), has_classes = datasets.load(name), datasets.info(name).kind == "classification"
+    if y is None or (task == "class" and not has_classes):
         raise ValueError("This table has no classes to predict.")
-    X, y = datasets.load(name)
-    return Dataset(X, y, datasets.groups(name))
+    return Dataset(X, y, datasets.groups(name), task="class" if has_classes else "number")
 
 
-def _checked(data: Dataset) -> Dataset:
+def _checked(data: Dataset, task: Task | None) -> Dataset:
     """The table as floats, unless it is a DataFrame, has text or is sparse; the groups as numbers."""
     check_same_index(data.X, y=data.y, groups=data.groups)
     X = as_table(data.X)
@@ -174,7 +185,10 @@ def _checked(data: Dataset) -> Dataset:
             f"The label is missing in {missing.sum()} rows, first at position {missing.argmax()}."
         )
     groups = None if data.groups is None else check_groups(data.groups, len(labels))
-    data = replace(data, X=X, y=labels, groups=groups)
+    task = data.task or task or ("number" if looks_continuous(labels) else "class")
+    data = replace(data, X=X, y=labels, groups=groups, task=task)
+    if task == "number":
+        return replace(data, y=read_numbers(labels, np.ones(len(labels))).values)
     if len(data.classes) < 2:
         raise ValueError(f"y holds only one class ({data.classes[0]}); at least two classes are needed.")
     return data
@@ -183,13 +197,14 @@ def _checked(data: Dataset) -> Dataset:
 def make_splits(data: Dataset, cv: Any, repeats: int, seed: int) -> list[Split]:
     """Repeated stratified folds; or the data set's own splits or a splitter's, without the rows that leak."""
     X, y, groups = data.X, data.y, data.groups
+    target = Numbers.of(y) if data.task == "number" else Classes.of(y)
     if data.splits is None and isinstance(cv, Number):
-        return list(HonestKFold(check_n_folds(cv, "cv"), repeats, seed).split(X, y, groups))
+        return list(HonestKFold(check_n_folds(cv, "cv"), repeats, seed).split(X, target, groups))
     given = cv if data.splits is None else data.splits
     given = (
         list(given.split(X, y, groups)) if hasattr(given, "split") and not isinstance(given, str) else given
     )
-    splits = given_splits(given, X, y, None, related_rows(X, encode_labels(y)[1], groups))
+    splits = given_splits(given, X, y, None, related_rows(X, target.strata, groups))
     if groups is not None and any(np.isin(groups[test], groups[train]).any() for train, test in splits):
         raise ValueError("A split parts a group. Use a splitter for groups, or pass groups=False.")
     return splits

@@ -42,6 +42,16 @@ def measure(model: Any, X: Any, truth: Array, classes: Array) -> dict[str, float
     return {name: float(score) for name, score in scores.items()}
 
 
+def measure_numbers(model: Any, X: Any, truth: Array) -> dict[str, float]:
+    """The RMSE, and R² about the test rows' own mean if they vary."""
+    predicted = np.asarray(model.predict(X.copy()), np.float64)
+    if predicted.shape not in (truth.shape, (len(truth), 1)):
+        raise ValueError(f"predict gave shape {predicted.shape} for {len(truth)} rows.")
+    if not np.isfinite(mean_square := float(np.mean(np.square(predicted.ravel() - truth)))):
+        raise ValueError("predict gave values that are not finite.")
+    return {"rmse": mean_square**0.5} | ({"r2": 1 - mean_square / float(truth.var())} if np.ptp(truth) else {})
+
+
 def _calibration(posteriors: Array, codes: Array) -> dict[str, Any]:
     """The log loss and the Brier score, which is halved for two classes as in scikit-learn."""
     if not np.isfinite(posteriors).all():
@@ -79,8 +89,8 @@ def named_scorers(scoring: Any, taken: list[str]) -> dict[str, Any]:
         listed = (
             [] if scoring is None else [scoring] if isinstance(scoring, str) or callable(scoring) else scoring
         )
-        # scikit-learn's "average_precision" is measured anyway.
-        listed = [each for each in listed if each != "average_precision"]
+        # These of scikit-learn's are measured anyway.
+        listed = [each for each in listed if each not in ("average_precision", "r2") or each not in taken]
         names = [each if isinstance(each, str) else getattr(each, "__name__", "score") for each in listed]
         if len(set(names)) < len(names):
             raise ValueError("Two scorers have the same name. Pass a mapping {name: scorer}.")

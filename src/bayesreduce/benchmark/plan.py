@@ -6,6 +6,7 @@ from typing import Any
 
 from bayesreduce.core.names import seed_estimator
 from bayesreduce.methods import (
+    Task,
     at_dimension,
     canonical,
     is_whole_model,
@@ -40,7 +41,7 @@ class Row:
         return {OWN_CLASSIFIER: None} if is_whole_model(self.estimator) else classifiers
 
 
-def plan_rows(reducers: Any, n_components: Any, pca: bool, seed: int) -> list[Row]:
+def plan_rows(reducers: Any, n_components: Any, pca: bool, seed: int, task: Task) -> list[Row]:
     """A row for each reducer and dimension; with ``pca``, a second one for each reducer, after PCA."""
     is_many = isinstance(n_components, Iterable) and not isinstance(n_components, str)
     dimensions = [read_dimension(value) for value in (n_components if is_many else [n_components])]
@@ -48,7 +49,7 @@ def plan_rows(reducers: Any, n_components: Any, pca: bool, seed: int) -> list[Ro
         raise ValueError("Give at least one value of n_components.")
     rows: dict[tuple[str, int | None, bool], Row] = {}
     for label, method in labelled_methods(reducers, "reducer").items():
-        chain, given = read_chain(method), method[0] if isinstance(method, tuple) else method
+        chain, given = read_chain(method, task), method[0] if isinstance(method, tuple) else method
         if chain.name and label == canonical(given or ""):
             label = chain.name
         *steps, estimator = (seed_estimator(each, seed) for each in (*chain.steps, chain.estimator))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreduce.benchmark import latex, render, storage, summary, tables
-from bayesreduce.benchmark.summary import ALPHA, CELL, FAMILIES, METHOD, METRICS, Ranking
+from bayesreduce.benchmark.summary import ALPHA, CELL, FAMILIES, METHOD, METRICS_OF, ROLES, Ranking
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice
 from bayesreduce.io.export import replacing, text_cells
@@ -43,6 +43,8 @@ class Comparison:
     ----------
     metrics : list of str
         The built-in metrics and the scorers. Each parameter is an attribute too.
+    task : "class" or "number"
+        For a number, the metric ``"error"`` stands for ``"rmse"``, and ``classifier`` names the regressor.
 
     Examples
     --------
@@ -62,7 +64,8 @@ class Comparison:
         n_reused: int = 0,
         stand_ins: pd.DataFrame | None = None,
     ):
-        self.metrics = [*METRICS, *settings.get("scorers", [])]
+        self.task = settings.get("task", "class")
+        self.metrics = [*METRICS_OF[self.task], *settings.get("scorers", [])]
         self.folds = summary.typed(folds, self.metrics)
         self.stand_ins = self.folds[:0] if stand_ins is None else summary.typed(stand_ins, self.metrics)
         self.datasets = datasets.astype({"PC": "Int64", "groups": "Int64"}).reset_index(drop=True)
@@ -106,9 +109,9 @@ class Comparison:
         DataFrame
             A row for each cell.
         """
-        self._check(metric, alpha)
+        metric = self._checked(metric, alpha)
         check_choice(within, "within", FAMILIES)
-        tests = summary.tests_within(self.folds, self._means, metric, FAMILIES[within])
+        tests = summary.tests_within(self.folds, self._means, metric, self.task, FAMILIES[within])
         marks = tests[["best", "p_value"]].assign(tied=~tests["best"] & (tests["unadjusted"] >= alpha))
         return pd.concat([self._means.loc[:, :"dimension"], marks, self._means.loc[:, "status":]], axis=1)
 
@@ -130,8 +133,8 @@ class Comparison:
         DataFrame
             A row for each other method.
         """
-        self._check(metric)
-        return summary.records(self._means, metric, self._reference(wanted))
+        metric = self._checked(metric)
+        return summary.records(self._means, metric, self.task, self._reference(wanted))
 
     def ranks(self, metric: str = "error", alpha: float = ALPHA, n_components: Any = None) -> Ranking:
         """The methods' mean ranks over the data sets, with Friedman's test.
@@ -151,7 +154,7 @@ class Comparison:
         Ranking
             The mean ranks, the test's result and the critical difference.
         """
-        self._check(metric, alpha)
+        metric = self._checked(metric, alpha)
         dimensions = sorted(set(self._means["n_components"].dropna().tolist()), reverse=True)
         if n_components == "auto":
             rankings = (self.ranks(metric, alpha, dimension) for dimension in dimensions or [None])
@@ -168,7 +171,7 @@ class Comparison:
             keys = [name for name in CELL if name != "n_components"]
             spare = summary.summarise(self._at_most_axes, self.metrics)
             cells.loc[capped, metric] = cells.loc[capped, keys].merge(spare, "left", keys)[metric].to_numpy()
-        return summary.rank_methods(cells, metric, alpha, n_components)
+        return summary.rank_methods(cells, metric, self.task, alpha, n_components)
 
     def select(self, **wanted: Any) -> "Comparison":
         """The cells with the given ``dataset``, ``reducer``, ``n_components``, ``pca`` or ``classifier``.
@@ -194,10 +197,12 @@ class Comparison:
             folds, datasets, self.settings, stand_ins=spare[spare["reducer"].isin(folds["reducer"])]
         )
 
-    def _check(self, metric: str, alpha: float = ALPHA) -> None:
+    def _checked(self, metric: str, alpha: float = ALPHA) -> str:
+        metric = self.metrics[0] if metric == "error" else metric
         check_choice(metric, "metric", self.metrics)
         if not 0 < alpha < 1:
             raise ValueError(f"alpha must lie between 0 and 1; got {alpha!r}.")
+        return metric
 
     def _reference(self, wanted: Mapping[str, Any]) -> Array:
         """Which cells are those of the one method that is wanted."""
@@ -256,31 +261,32 @@ class Comparison:
         if table == "datasets":
             built = tables.data_table(self.datasets)
         elif table == "ranks":
-            built = tables.rank_table(self.ranks(metric, alpha), metric, digits)
+            built = tables.rank_table(self.ranks(metric, alpha), digits)
         else:
             built = getattr(self._scores(metric, alpha, reference, within, digits, spread), table)()
         built = tables.without_empty_columns(built)
-        return tables.without_empty_columns(built.transposed(TABLES[table])) if transpose else built
+        corner = ROLES[self.task].capitalize() if table == "grid" else TABLES[table]
+        return tables.without_empty_columns(built.transposed(corner)) if transpose else built
 
     def _scores(
         self, metric: str, alpha: float, reference: Any, within: str, digits: int | None, spread: bool
     ) -> tables.Scores:
-        frame = self.summary(metric, alpha, within)
+        metric, frame = self._checked(metric), self.summary(metric, alpha, within)
         family = summary.numbered(frame, FAMILIES[within])
         has_rival = np.bincount(family, frame[metric].notna())[family] > 1
         marks, own, records = np.where(frame["tied"], tables.TIED, ""), None, None
         if reference is not None:
             chosen = self._reference({"reducer": reference} if isinstance(reference, str) else reference)
-            tests = summary.tests_within(self.folds, frame, metric, ["dataset"], chosen)
+            tests = summary.tests_within(self.folds, frame, metric, self.task, ["dataset"], chosen)
             signs = np.where(tests["lead"] > 0, tables.WORSE, tables.BETTER)
             marks = np.where(tests["p_value"] < alpha, signs, "")
-            own, records = next(frame[chosen].itertuples()), summary.records(frame, metric, chosen)
+            own, records = next(frame[chosen].itertuples()), summary.records(frame, metric, self.task, chosen)
         cells = frame[[*CELL, "dimension", "status", "reason", "warning"]].assign(
             score=frame[metric], spread=frame[f"{metric}_std"], best=frame["best"] & has_rival, mark=marks
         )
-        described = summary.describe(metric)
+        described = summary.describe(metric, self.task)
         return tables.Scores(
-            cells, self.datasets, self.settings, described, alpha, within, digits, spread, own, records
+            cells, self.datasets, self.settings, self.task, described, alpha, within, digits, spread, own, records
         )
 
     def to_text(self, path: File = None, *, width: int = 110, **options: Any) -> str:
@@ -391,7 +397,7 @@ class Comparison:
         )
         _written(stored, folder / storage.RESULTS)
         ranking = self.ranks(n_components="auto")
-        first = [self.table("datasets"), tables.rank_table(ranking, "error")]
+        first = [self.table("datasets"), tables.rank_table(ranking)]
         others = [self.table("grid", name) for name in self.metrics[1:] if self.frame[name].notna().any()]
         every, printed = [self.table(), *first, *others], [self._for_a_page({}), *first]
         texts = {

@@ -20,13 +20,23 @@ from bayesreduce.evaluation.significance import (
 
 
 class Metric(NamedTuple):
-    """How a metric is headed and printed. Its ``sign`` makes a loss of it: -1 where higher is better."""
+    """How a metric is headed and printed. Its ``sign`` makes a loss of it: -1 where higher is better.
+
+    One that ``has_units``, those of each data set's target, is compared by its ratios.
+    """
 
     title: str
     sign: int = 1
     unit: int = 1
+    has_units: bool = False
 
-    def text(self, value: float, digits: int | None = None) -> str:
+    def losses(self, scores: Array) -> Array:
+        return np.log(np.maximum(scores, 1e-300)) if self.has_units else self.sign * scores
+
+    def text(self, value: float, digits: int | None = None, beside: float | None = None) -> str:
+        """By default a metric with units has three significant digits, or the decimals of its mean."""
+        if digits is None and self.has_units:
+            digits = max(2 - int(np.floor(np.log10((value if beside is None else beside) or 1))), 0)
         return f"{self.unit * value:.{(1 if self.unit == 100 else 3) if digits is None else digits}f}"
 
 
@@ -39,18 +49,27 @@ METRICS = {
     "brier": Metric("Test Brier score"),
     "fit_time": Metric("Fit time (s)"),
 }
+METRICS_OF = {
+    "class": METRICS,
+    "number": {
+        "rmse": Metric("Test RMSE", has_units=True),
+        "r2": Metric("Test R²", sign=-1),
+        "fit_time": METRICS["fit_time"],
+    },
+}
+ROLES = {"class": "classifier", "number": "regressor"}
 METHOD = ["reducer", "n_components", "pca", "classifier"]
 CELL = ["dataset", *METHOD]
 FAMILIES = {"dimension": ["dataset", "n_components"], "dataset": ["dataset"]}
 ALPHA = 0.05
 _COUNTS, _TEXTS = ["split", "n_train", "n_test"], ["status", "reason", "warning"]
 _DERIVED = ["test_ratio", "dimension", "best", "p_value", "tied", "mean_rank", "capped"]
-RESERVED = [*CELL, *METRICS, *_COUNTS, *_TEXTS, *_DERIVED]
+RESERVED = [*CELL, "error", *_COUNTS, *_TEXTS, *_DERIVED]
 
 
-def describe(metric: str) -> Metric:
-    """One of `METRICS`, or else a scikit-learn scorer, for which higher is better."""
-    return METRICS.get(metric) or Metric(f"Test {metric}", sign=-1)
+def describe(metric: str, task: str) -> Metric:
+    """A built-in metric, or else a scikit-learn scorer, for which higher is better."""
+    return METRICS_OF[task].get(metric) or Metric(f"Test {metric}", sign=-1)
 
 
 def typed(folds: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
@@ -90,14 +109,15 @@ def summarise(folds: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
 
 
 def tests_within(
-    folds: pd.DataFrame, frame: pd.DataFrame, metric: str, family: list[str], reference: Array | None = None
+    folds: pd.DataFrame, frame: pd.DataFrame, metric: str, task: str, family: list[str], reference: Array | None = None
 ) -> pd.DataFrame:
     """Each cell against the best of its family, or against the one that the mask ``reference`` picks.
 
     ``lead`` is that cell's lead over it, ``unadjusted`` the p-value of that one test, and ``p_value`` is
     adjusted within the family.
     """
-    cell, losses = numbered(folds, CELL), describe(metric).sign * frame[metric].to_numpy()
+    described, means = describe(metric, task), frame[metric].to_numpy()
+    cell, losses = numbered(folds, CELL), described.losses(means)
     scores, ratios = np.full((len(frame), folds["split"].max() + 1), np.nan), np.zeros(len(frame))
     scores[cell, folds["split"]], ratios[cell] = folds[metric], folds["test_ratio"]
     best, leads, unadjusted, p_values = np.zeros(len(frame), bool), *np.full((3, len(frame)), np.nan)
@@ -108,6 +128,7 @@ def tests_within(
         for base in rivals[(best if reference is None else reference)[rivals]][:1]:
             others = rivals[rivals != base]
             differences = (scores[others] - scores[base])[:, ~np.isnan(scores[base])]
+            differences /= (means[base] or 1) if described.has_units else 1
             leads[others] = losses[others] - losses[base]
             unadjusted[others] = [corrected_t_test(each, ratios[base]).p_value for each in differences]
             p_values[others] = holm(unadjusted[others])
@@ -122,12 +143,13 @@ def _by_method(frame: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, Array]:
     return frame[METHOD].drop_duplicates(ignore_index=True), scores
 
 
-def records(frame: pd.DataFrame, metric: str, reference: Array) -> pd.DataFrame:
+def records(frame: pd.DataFrame, metric: str, task: str, reference: Array) -> pd.DataFrame:
     """The record of the reference, whose cells the mask picks, on the data sets where both have a score."""
     methods, scores = _by_method(frame, metric)
     own = numbered(frame, METHOD)[reference][0]
     counted = np.isin(np.arange(len(scores)), numbered(frame, ["dataset"])[reference])
-    leads = rounded(describe(metric).sign * np.delete(scores - scores[:, [own]], own, axis=1))[counted]
+    losses = describe(metric, task).losses(scores)
+    leads = rounded(np.delete(losses - losses[:, [own]], own, axis=1))[counted]
     return (
         methods.drop(own)
         .reset_index(drop=True)
@@ -148,8 +170,8 @@ def is_capped(cells: pd.DataFrame, datasets: pd.DataFrame) -> Array:
 
 
 def most_axes(cells: pd.DataFrame, datasets: pd.DataFrame) -> pd.Series:
-    """K - 1 for each cell."""
-    return cells["dataset"].map(datasets.set_index("dataset")["K"] - 1)
+    """K - 1 for each cell, or NaN if its target is a number."""
+    return cells["dataset"].map(datasets.set_index("dataset")["K"].astype(float) - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,13 +190,15 @@ class Ranking:
     critical_difference: float
     alpha: float
     n_components: int | None
+    metric: str = "error"
+    task: str = "class"
 
     @property
     def n_left_out(self) -> int:
         return len(self.left_out)
 
 
-def rank_methods(frame: pd.DataFrame, metric: str, alpha: float, n_components: int | None) -> Ranking:
+def rank_methods(frame: pd.DataFrame, metric: str, task: str, alpha: float, n_components: int | None) -> Ranking:
     """Rank the cells at this dimension with those that have none set, or else all of them."""
     elsewhere = frame[:0]
     if n_components is not None:
@@ -184,9 +208,11 @@ def rank_methods(frame: pd.DataFrame, metric: str, alpha: float, n_components: i
     complete = ~np.isnan(scores).any(axis=0)
     left_out = pd.concat([methods[~complete], elsewhere[METHOD].drop_duplicates()], ignore_index=True)
     capped = np.bincount(numbered(frame, METHOD), frame["capped"]) > 0
-    losses = describe(metric).sign * scores[:, complete]
-    columns = {"mean_rank": ranks(losses).mean(axis=0), metric: scores[:, complete].mean(axis=0)}
+    described = describe(metric, task)
+    losses = described.losses(scores[:, complete])
+    means = np.exp(losses.mean(axis=0)) if described.has_units else scores[:, complete].mean(axis=0)
+    columns = {"mean_rank": ranks(losses).mean(axis=0), metric: means}
     ranked = methods[complete].assign(**columns, capped=capped[complete])
     difference = critical_difference(len(ranked), len(losses), alpha) if min(losses.shape) > 1 else np.nan
     ordered = ranked.sort_values("mean_rank", kind="stable", ignore_index=True)
-    return Ranking(ordered, len(losses), left_out, *friedman_test(losses), difference, alpha, n_components)
+    return Ranking(ordered, len(losses), left_out, *friedman_test(losses), difference, alpha, n_components, metric, task)

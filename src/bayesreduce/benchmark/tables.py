@@ -11,7 +11,7 @@ import pandas as pd
 from bayesreduce.benchmark.cells import FAILED, NOT_APPLICABLE, OK
 from bayesreduce.benchmark.plan import OWN_CLASSIFIER
 from bayesreduce.benchmark.render import Block, Entry, Table
-from bayesreduce.benchmark.summary import Metric, Ranking, describe
+from bayesreduce.benchmark.summary import ROLES, Metric, Ranking, describe
 from bayesreduce.methods import title
 
 MISSING = {NOT_APPLICABLE: "n/a", FAILED: "failed"}
@@ -19,6 +19,10 @@ TIED, WORSE, BETTER, CAPPED = "†", "•", "◦", "‡"
 CAPPED_NOTE = f"{CAPPED}: kept at min(d, K - 1) axes, on a data set of K classes."
 MOST_REASONS = 12  # under a table; the frame and the CSV files hold them all
 _TEST = "Nadeau and Bengio's corrected t test at {:g}"
+_UNMEASURED = {
+    "classifier": "It gives no probabilities, or this metric was not measured.",
+    "regressor": "It is not defined on some split, such as one whose test rows all have the same value.",
+}
 _SIGNED_RANKS = "Wilcoxon's signed ranks over the data sets, two-sided, with Holm's adjustment"
 
 
@@ -30,9 +34,10 @@ class Names:
     classifier: str | None = None
     pca: bool = False
     note: str = ""
+    role: str = "classifier"
 
     @classmethod
-    def of(cls, methods: pd.DataFrame, classifiers: bool = True) -> "Names":
+    def of(cls, methods: pd.DataFrame, task: str, classifiers: bool = True) -> "Names":
         """What the methods share. ``note`` says it, and names those to which it does not apply."""
         own, unset = methods["classifier"] == OWN_CLASSIFIER, methods["n_components"].isna()
         dimension = _only(methods["n_components"][~unset])
@@ -42,13 +47,14 @@ class Names:
         shared, exceptions = ["PCA first"] * pca, ""
         for value, words, exempt, how in (
             (dimension, f"d={dimension}", unset, "No set d"),
-            (classifier, f"the {title(classifier or '')} classifier", own, "Own classifier"),
+            (classifier, f"the {title(classifier or '')} {ROLES[task]}", own, f"Own {ROLES[task]}"),
         ):
             if value is not None:
                 shared.append(words)
                 titles = [cls(dimension).reducer(method) for method in methods[exempt].itertuples()]
                 exceptions += f" {how}: {_listed(titles, len(titles))}." * bool(titles)
-        return cls(dimension, classifier, pca, f"Throughout: {', '.join(shared)}.{exceptions}" * bool(shared))
+        note = f"Throughout: {', '.join(shared)}.{exceptions}" * bool(shared)
+        return cls(dimension, classifier, pca, note, ROLES[task])
 
     def reducer(self, cell: Any) -> str:
         """A cell's reducer and dimension, as in ``LDA, d=2``."""
@@ -58,7 +64,7 @@ class Names:
 
     def column(self, cell: Any) -> str:
         """A cell's classifier and PCA step, as in ``kernel, PCA``."""
-        name = "own classifier" if cell.classifier == OWN_CLASSIFIER else title(cell.classifier)
+        name = f"own {self.role}" if cell.classifier == OWN_CLASSIFIER else title(cell.classifier)
         return name + ", PCA" * bool(cell.pca and not self.pca)
 
     def method(self, cell: Any) -> str:
@@ -88,6 +94,7 @@ class Scores:
     frame: pd.DataFrame
     facts: pd.DataFrame
     settings: dict[str, Any]
+    task: str
     metric: Metric
     alpha: float
     within: str
@@ -99,9 +106,9 @@ class Scores:
     def grid(self) -> Table:
         """A block for each data set, with reducers down and classifiers across, without and with PCA."""
         frame = self.frame
-        names = Names() if frame["n_components"].hasnans else Names.of(frame, classifiers=False)
+        names = Names(role=ROLES[self.task]) if frame["n_components"].hasnans else Names.of(frame, self.task, classifiers=False)
         headings = {
-            fact.dataset: f"{fact.dataset} (K={fact.K}, D={fact.D}, N={fact.N}"
+            fact.dataset: f"{fact.dataset} (" + f"K={fact.K}, " * (self.task == "class") + f"D={fact.D}, N={fact.N}"
             + (")" if pd.isna(fact.groups) else f", {fact.groups} groups)")
             for fact in self.facts.itertuples()
         }
@@ -114,7 +121,7 @@ class Scores:
 
     def overview(self) -> Table:
         """Data sets down and methods across, above the reference's record."""
-        names = Names.of(self.frame)
+        names = Names.of(self.frame, self.task)
         places = [("", cell.dataset, names.method(cell)) for cell in self.frame.itertuples()]
         table = self._table("Data set", places, names)
         if self.records is None:
@@ -132,16 +139,16 @@ class Scores:
 
     def stacked(self) -> Table:
         """Each data set's classifiers down, and reducers across."""
-        names = Names.of(self.frame, classifiers=False)
+        names = Names.of(self.frame, self.task, classifiers=False)
         cells = self.frame.itertuples()
         places = [("", f"{cell.dataset}, {names.column(cell)}", names.reducer(cell)) for cell in cells]
-        return self._table("Data set, classifier", places, names)
+        return self._table(f"Data set, {names.role}", places, names)
 
     def against(self) -> Table:
         """The reference's record against each other method."""
         if self.records is None:
             raise ValueError('The table "against" needs a reference= method.')
-        names = Names.of(self.frame)
+        names = Names.of(self.frame, self.task)
         rows = [
             (names.method(each), each.wins, each.ties, each.losses, _p_value(each))
             for each in self.records.itertuples()
@@ -190,7 +197,7 @@ class Scores:
             return Entry(MISSING.get(cell.status, MISSING[NOT_APPLICABLE]))
         numbers = [cell.score, cell.spread] if self.spread and not np.isnan(cell.spread) else [cell.score]
         return Entry(
-            " ± ".join(self.metric.text(each, self.digits) for each in numbers), cell.best, cell.mark
+            " ± ".join(self.metric.text(each, self.digits, cell.score) for each in numbers), cell.best, cell.mark
         )
 
     def _best(self) -> str:
@@ -233,10 +240,12 @@ def without_empty_columns(table: Table) -> Table:
 def data_table(facts: pd.DataFrame) -> Table:
     """Each data set's shape."""
     columns = ["K", "D", "PC", "N", "groups"]
-    caption = "The data sets: K classes, D features, PC components after PCA, and N rows."
+    has_classes = not facts["K"].hasnans
+    caption = f"The data sets: {'K classes, ' * has_classes}D features, PC components after PCA, and N rows."
+    cap = ", but fewer than the smallest class has rows" * has_classes
     note = (
-        "PC: the fewest components that hold 99% of the variance, but fewer than the smallest class has "
-        "rows; counted on the first split's training rows."
+        f"PC: the fewest components that hold 99% of the variance{cap}; "
+        "counted on the first split's training rows."
     )
     rows = facts[["dataset", *columns]].astype("string").fillna("").itertuples(index=False)
     return Table.plain(caption, ["Data set", *columns], rows, note)
@@ -253,14 +262,16 @@ def rank_notes(ranking: Ranking, names: Names, most: int | None = None) -> list[
     return notes
 
 
-def rank_table(ranking: Ranking, metric: str, digits: int | None = None) -> Table:
+def rank_table(ranking: Ranking, digits: int | None = None) -> Table:
     """The methods by mean rank."""
-    frame, names, described = ranking.frame, Names.of(ranking.frame), describe(metric)
+    frame, metric = ranking.frame, ranking.metric
+    names, described = Names.of(frame, ranking.task), describe(metric, ranking.task)
     rows = [
         (names.method(each), f"{each.mean_rank:.2f}", described.text(score, digits))
         for each, score in zip(frame.itertuples(), frame[metric], strict=True)
     ]
     notes = rank_notes(ranking, names)
+    notes += [f"{described.title}: the geometric mean over the data sets."] * described.has_units
     if not np.isnan(ranking.p_value):
         notes.append(
             f"Friedman's test: chi-square {ranking.statistic:.2f} on {len(frame) - 1} degrees of freedom, "
@@ -277,7 +288,7 @@ def _reasons(cells: list[Any], names: Names) -> list[str]:
     for cell in sorted(cells, key=lambda cell: cell.status != FAILED):
         if np.isnan(cell.score):
             reason = (
-                cell.reason or cell.warning or "It gives no probabilities, or this metric was not measured."
+                cell.reason or cell.warning or _UNMEASURED[names.role]
             )
             concerned.setdefault((MISSING.get(cell.status, MISSING[NOT_APPLICABLE]), reason), []).append(cell)
     lines = []

@@ -35,7 +35,10 @@ def benchmark(
         ),
     ] = None,
     target: Annotated[
-        str | None, Option("--target", "-t", metavar="COLUMN", help="The files' column of classes.")
+        str | None, Option("--target", "-t", metavar="COLUMN", help="The files' column to predict.")
+    ] = None,
+    task: Annotated[
+        str | None, Option(metavar="class|number", help="What the targets hold. Default: what they look like.")
     ] = None,
     quick: Annotated[
         bool, Option("--quick", help="BPF beside an SVM and a forest, on seven small tables.")
@@ -52,7 +55,7 @@ def benchmark(
     reducers: Annotated[
         Names, Option(metavar="NAMES", help="With commas between. Default: none,lda,acc,ida,l2pdm,bpf.")
     ] = None,
-    classifiers: Annotated[Names, Option(metavar="NAMES", help="Default: linear,quadratic,kernel.")] = None,
+    classifiers: Annotated[Names, Option(metavar="NAMES", help="Default: linear,quadratic,kernel; for a number, ridge,knn.")] = None,
     dimensions: Annotated[Names, Option(metavar="D,D", help="Numbers, or auto. Default: 1,2.")] = None,
     pca: Annotated[bool, Option("--pca", help="Also run each reducer after PCA.")] = False,
     folds: Annotated[int, Option(min=2, help="Folds of the cross-validation.")] = 5,
@@ -63,7 +66,8 @@ def benchmark(
         str,
         Option(
             metavar="NAME",
-            help="error, balanced_error, log_loss, auc, average_precision, brier, fit_time or any scorer.",
+            help="error, balanced_error, log_loss, auc, average_precision, brier, rmse, r2, fit_time "
+            "or any scorer.",
         ),
     ] = "error",
     jobs: Annotated[int | None, Option(help="Worker processes; -1 is one for each core.")] = None,
@@ -82,15 +86,16 @@ def benchmark(
     from bayesreduce import datasets
     from bayesreduce.benchmark import compare, method_names, render, storage, tables
     from bayesreduce.benchmark.cells import OK
-    from bayesreduce.benchmark.summary import METRICS
+    from bayesreduce.benchmark.summary import METRICS_OF
 
     if show_names:
         for kind, names in (method_names() | {"data sets": datasets.names("classification")}).items():
             print(f"{kind}: {', '.join(names)}")
         print("lda+mcd sets a scatter, robpca>lda puts one step before another, and nca@2 fixes a dimension.")
         return
-    if metric not in (*METRICS, *get_scorer_names()):
-        raise ValueError(f"--metric is one of {', '.join(METRICS)} or a scikit-learn scorer; got {metric!r}.")
+    metrics = METRICS_OF["class"] | METRICS_OF["number"]
+    if metric not in (*metrics, *get_scorer_names()):
+        raise ValueError(f"--metric is one of {', '.join(metrics)} or a scikit-learn scorer; got {metric!r}.")
     if groups and ignore_groups:
         raise ValueError("Give --groups or --ignore-groups, not both.")
     if out is not None:
@@ -101,13 +106,14 @@ def benchmark(
     lists = {"reducers": reducers, "classifiers": classifiers, "n_components": dimensions}
     options: dict[str, Any] = dict(QUICK) if quick else {}
     options |= {name: ",".join(given).split(",") for name, given in lists.items() if given}
+    options |= {"task": task}
     options |= {"repeats": repeats} if repeats else {}
     with progress() as report:
         result = compare(
             data or (_quick_data() if quick else datasets.LOOG_DUIN),
             pca=pca,
             cv=folds,
-            scoring=None if metric in METRICS else metric,
+            scoring=None if metric in metrics else metric,
             target=target,
             groups=False if ignore_groups else groups,
             file_options={
@@ -135,7 +141,7 @@ def benchmark(
         show(result.to_text(metric=metric, width=width).removesuffix("\n"))
         ranking = result.ranks(metric, n_components="auto")
         if ranking.n_datasets > 1 and len(ranking.frame) > 1:
-            show("\n" + render.to_text(tables.rank_table(ranking, metric), width).removesuffix("\n"))
+            show("\n" + render.to_text(tables.rank_table(ranking), width).removesuffix("\n"))
     if out is not None:
         from bayesreduce.plots.comparison import save_figures
 

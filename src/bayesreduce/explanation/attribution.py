@@ -9,12 +9,12 @@ from sklearn.base import is_classifier
 
 from bayesreduce.core.blocks import take_rows
 from bayesreduce.core.seeds import draw_seed, generator
-from bayesreduce.core.threads import one_blas_thread
+from bayesreduce.core.threads import one_blas_thread, thread_map
 from bayesreduce.core.types import Array, Seed
 from bayesreduce.core.validation import check_choice, check_count
 from bayesreduce.explanation.axes import AxisMoves
 from bayesreduce.explanation.inputs import Rows, answers, check_model
-from bayesreduce.explanation.shapley import Games
+from bayesreduce.explanation.shapley import Games, are_few
 from bayesreduce.prepare.reading import as_table
 
 ROUNDING = 1e-6  # of the largest value in a row: models that work in single precision are no more exact
@@ -81,22 +81,26 @@ def explain(
     columns = np.flatnonzero(rows.is_used)
     columns = columns[np.argsort([str(rows.names[j]) for j in columns])]  # so that their order plays no part
     outputs = _outputs(model, take_rows(rows.table, slice(n)), log_odds)
-    values, on_axes = np.zeros(X.shape), AxisMoves.of(model, rows)
+    on_axes = None if are_few(len(columns), len(others), n_evaluations) else AxisMoves.of(model, rows)
 
     def worth(row: int, games: Array, coalitions: Array) -> Array:
         is_own = np.zeros((len(games), X.shape[1]), bool)
         is_own[:, columns] = coalitions
         return outputs[row](answers(model, rows.mixed(np.array([row]), others[games], is_own)))
 
-    with one_blas_thread:
-        for row, output in enumerate(outputs):
-            empty, full = output(everything[n:]), output(everything[[row] * len(others)])
+    def of_row(row: int) -> Array:
+        output = outputs[row]
+        empty, full = output(everything[n:]), output(everything[[row] * len(others)])
+        if on_axes is None:
             games = Games(partial(worth, row), len(columns), empty, full, X.shape[1])
-            if on_axes is None or games.are_few(n_evaluations):
-                found = games.shapley_values(n_evaluations, seed).mean(axis=0)
-            else:
-                found = on_axes.shapley_values(row, others, columns, output, n_evaluations, seed)
-            values[row, columns] = _summing_to(found, np.mean(full - empty))
+            found = games.shapley_values(n_evaluations, seed).mean(axis=0)
+        else:
+            found = on_axes.shapley_values(row, others, columns, output, n_evaluations, seed)
+        return _summing_to(found, np.mean(full - empty))
+
+    values = np.zeros(X.shape)
+    with one_blas_thread:  # another library's model may not be safe to call from several threads
+        values[:, columns] = list(map(of_row, range(n)) if on_axes is None else thread_map(of_row, range(n)))
     return pd.DataFrame(values, getattr(X, "index", None), rows.names)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from bayesreduce.explanation.shapley import Games
 from bayesreduce.tabular.model import TableModel
 
 MOST_PLAYERS = 40
-PARTS = 2  # into which the lesser columns' move along each axis is cut
+PARTS = 2  # into which the lesser columns' move along each axis is cut, unless the axes are many
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,20 +75,25 @@ class AxisMoves:
         moves = self.moves[row, columns] - self.moves[np.ix_(background, columns)]
         n_games, _, d = moves.shape
         sizes = np.einsum("bjk,bjk->j", moves, moves)
-        n_own = len(columns) if len(columns) <= MOST_PLAYERS else max(MOST_PLAYERS - PARTS * d, PARTS)
+        parts = PARTS if 2 * PARTS * d <= MOST_PLAYERS else 1
+        n_own = max(MOST_PLAYERS - parts * d, MOST_PLAYERS // 2)
+        n_own = len(columns) if len(columns) <= n_own + parts * d else n_own
         own = np.sort(np.argsort(-sizes, kind="stable")[:n_own])
         own = own[sizes[own] > 0]
         steps = moves[:, own]
         moves[:, own] = 0
         if (joint := moves.sum(axis=1)).any():
-            steps = np.hstack([steps, *[joint[:, None] * np.eye(d) / PARTS] * PARTS])
+            steps = np.hstack([steps, *[joint[:, None] * np.eye(d) / parts] * parts])
         starts = self.coordinates[background]
 
         def worth(games: Array, coalitions: Array) -> Array:
-            return output(self._answers(starts[games] + (coalitions[:, None] @ steps[games])[:, 0]))
+            Z, bounds = starts[games], np.flatnonzero(np.diff(games, prepend=-1, append=-1))
+            for first, last in pairwise(bounds.tolist()):
+                Z[first:last] += coalitions[first:last] @ steps[games[first]]
+            return output(self._answers(Z))
 
         ends = output(self._answers(self.coordinates[np.r_[row, background]]))
-        games = Games(worth, steps.shape[1], ends[1:], np.full(n_games, ends[0]), steps[0].size + 1)
+        games = Games(worth, steps.shape[1], ends[1:], np.full(n_games, ends[0]), steps.shape[1] + d)
         by_game = games.shapley_values(n_evaluations, seed)
         by_axis = by_game[:, len(own) :].reshape(n_games, -1, d).sum(axis=1)
         # A slope over a very short move would be rounding error.

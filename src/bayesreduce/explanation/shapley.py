@@ -11,6 +11,11 @@ from bayesreduce.core.types import Array
 CELLS_PER_CALL = 4_000_000
 
 
+def are_few(n_players: int, n_games: int, n_evaluations: int) -> bool:
+    """Whether every coalition can be tried."""
+    return n_players <= 3 or n_games << n_players <= n_evaluations
+
+
 @dataclass(frozen=True, eq=False)
 class Games:
     """``worth(games, coalitions)`` takes a game's number and a row of flags for each coalition.
@@ -25,15 +30,12 @@ class Games:
     full: Array
     width: int
 
-    def are_few(self, n_evaluations: int) -> bool:
-        """Whether every coalition can be tried."""
-        return self.n_players <= 3 or len(self.empty) << self.n_players <= n_evaluations
-
     def shapley_values(self, n_evaluations: int, seed: int) -> Array:
         """Of shape (n_games, n_players). Sampled or not, a game's values sum to ``full - empty``."""
         if not self.n_players:
             return np.zeros((len(self.empty), 0))
-        return self._exact() if self.are_few(n_evaluations) else self._sampled(n_evaluations, seed)
+        is_exact = are_few(self.n_players, len(self.empty), n_evaluations)
+        return self._exact() if is_exact else self._sampled(n_evaluations, seed)
 
     def _table(self, games: Array, n_inner: int, coalitions: Callable[[Array, Array], Array]) -> Array:
         """For each of ``games``: no player, ``coalitions(line, step)`` for the steps from 1, and all."""

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesreduce.benchmark import Comparison
 from bayesreduce.benchmark.plan import OWN_CLASSIFIER
-from bayesreduce.benchmark.summary import ALPHA, describe
+from bayesreduce.benchmark.summary import ALPHA, ROLES, describe
 from bayesreduce.benchmark.tables import Names, chose_dimension, rank_notes
 from bayesreduce.core.validation import check_choice
 from bayesreduce.io.export import replacing
@@ -82,6 +82,7 @@ def plot_error_by_dimension(
     >>> plot_error_by_dimension(result).get_title()
     'wine, linear classifier'
     """
+    metric = result.metrics[0] if metric == "error" else metric
     check_choice(metric, "metric", result.metrics)
     frame = result.frame
     dataset = frame["dataset"].iloc[0] if dataset is None else dataset
@@ -94,7 +95,7 @@ def plot_error_by_dimension(
     chosen = (frame["classifier"] == classifier) & (frame["pca"] == pca)
     cells = frame[(frame["dataset"] == dataset) & (chosen | is_whole)].dropna(subset=metric)
 
-    ax, unit = axes(ax), describe(metric).unit
+    ax, unit = axes(ax), describe(metric, result.task).unit
     handles: list[Any] = []
     for index, (reducer, own) in enumerate(cells.groupby("reducer", sort=False)):
         place = (index + 0.5) / cells["reducer"].nunique()
@@ -113,10 +114,10 @@ def plot_error_by_dimension(
                 [0, place, 1], [value] * 3, transform=across, label=label, scalex=False, **style
             )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if describe(metric).sign > 0:
+    if describe(metric, result.task).sign > 0:
         ax.set_ylim(bottom=max(0, ax.get_ylim()[0]))
-    after = "" if classifier == OWN_CLASSIFIER else f", {plain(title(classifier))} classifier"
-    ax.set(xlabel="Dimension d", ylabel=plain(describe(metric).title))
+    after = "" if classifier == OWN_CLASSIFIER else f", {plain(title(classifier))} {ROLES[result.task]}"
+    ax.set(xlabel="Dimension d", ylabel=plain(describe(metric, result.task).title))
     ax.set_title(textwrap.fill(plain(dataset) + after + (", with PCA" if pca else ""), 42), size=10)
     if handles:
         explained = "Mean over the splits\nBars: ± 1 standard deviation"
@@ -169,7 +170,7 @@ def plot_critical_difference(
     ranking = result.ranks(metric, alpha, n_components)
     if np.isnan(gap := ranking.critical_difference):
         raise ValueError("Ranks need at least two methods with a score on each of at least two data sets.")
-    shown, names = ranking.frame[:most], Names.of(ranking.frame)
+    shown, names = ranking.frame[:most], Names.of(ranking.frame, result.task)
     ranks = shown["mean_rank"].to_numpy()
     cliques = _cliques(ranks, gap if ranking.p_value < alpha else np.inf)
     low, high = 1, max(np.ceil(ranks[-1]), np.ceil(1 + gap) if 1 + gap < len(ranking.frame) else 2)
