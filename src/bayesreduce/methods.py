@@ -156,9 +156,7 @@ def implied_task(method: Any, is_reducer: bool) -> Task | None:
     if isinstance(method, str):
         name = re.split("[+@]", canonical(method).rpartition(">")[2])[0]
         is_class, is_number = (name in table for table in _METHODS.values())
-    elif isinstance(method, type) or not hasattr(method, "__sklearn_tags__"):
-        return None
-    elif is_reducer and not is_whole_model(method):
+    elif isinstance(method, type) or not hasattr(method, "__sklearn_tags__") or (is_reducer and not is_whole_model(method)):
         return None
     else:
         is_class, is_number = is_classifier(method), is_regressor(method)
@@ -247,7 +245,9 @@ def read_chain(method: Any, task: Task = "class") -> Chain:
     estimator = _build(method, _METHODS[task], "reducer" + " for a number" * (task == "number"))
     if not (hasattr(estimator, "transform") or hasattr(estimator, "predict")):
         raise ValueError(f"{method!r} cannot map new rows: it has neither transform nor predict.")
-    return Chain(tuple(_step(step, task) for step in before), estimator, tuple(map(read_dimension, pinned)), name)
+    return Chain(
+        tuple(_step(step, task) for step in before), estimator, tuple(map(read_dimension, pinned)), name
+    )
 
 
 def _step(name: str, task: Task) -> Any:
@@ -279,7 +279,9 @@ def is_whole_model(estimator: Any) -> bool:
         return hasattr(estimator[-1], "fit") and is_whole_model(estimator[-1])
     if isinstance(estimator, BPF | BPFRegressor | BayesClassifier) or not hasattr(estimator, "transform"):
         return True
-    return (is_classifier(estimator) or is_regressor(estimator)) and not isinstance(estimator, TransformerMixin)
+    return (is_classifier(estimator) or is_regressor(estimator)) and not isinstance(
+        estimator, TransformerMixin
+    )
 
 
 def labelled_methods(methods: Any, kind: str) -> dict[str, Any]:

@@ -48,7 +48,11 @@ def test_marks_ranks_and_tables_do_not_depend_on_units_and_are_stored(tmp_path):
     assert result.frame["best"].tolist() == [True, False] * 3
     assert_allclose(result.frame["p_value"][1::2], result.frame["p_value"][1])
     assert result.against(reducer="sir")["wins"].tolist() == [3]
-    assert result.ranks().frame["reducer"].tolist() == result.ranks("r2").frame["reducer"].tolist() == ["sir", "save"]
+    assert (
+        result.ranks().frame["reducer"].tolist()
+        == result.ranks("r2").frame["reducer"].tolist()
+        == ["sir", "save"]
+    )
     assert result.ranks().frame["rmse"][0] == pytest.approx(1e-4 * result.frame["rmse"][0])
     assert rf"\textbf{{{result.frame['rmse'][0]:.1f} " in result.to_latex()
     result.save(tmp_path)

@@ -113,7 +113,11 @@ class Fold:
         model, seconds = self.fit(classifier, sides)
         truth = self.data.y[self.test]
         reduces = hasattr(model, "transform") and hasattr(model, "n_components_")
-        record: Record = measure_numbers(model, sides.test, truth) if self.data.task == "number" else measure(model, sides.test, truth, self.data.classes)
+        record: Record = (
+            measure_numbers(model, sides.test, truth)
+            if self.data.task == "number"
+            else measure(model, sides.test, truth, self.data.classes)
+        )
         record |= {
             "fit_time": seconds,
             "dimension": int(model.n_components_ if reduces else sides.train.shape[1]),

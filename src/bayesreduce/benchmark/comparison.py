@@ -121,7 +121,9 @@ def compare(
     """
     seed = int(random_state) if isinstance(random_state, Integral) else draw_seed(generator(random_state))
     check_choice(task, "task", (None, "class", "number"))
-    reducers, classifiers = (list(each) if isinstance(each, Iterator) else each for each in (reducers, classifiers))
+    reducers, classifiers = (
+        list(each) if isinstance(each, Iterator) else each for each in (reducers, classifiers)
+    )
     tables = gather(datasets, target, groups, file_options or {}, task or _task_of(reducers, classifiers))
     name, first = next(iter(tables.items()))
     if task and first.task != task:
@@ -158,7 +160,10 @@ def _task_of(reducers: Any, classifiers: Any) -> Task | None:
     """What the methods that the user gave imply. A regressor among classifiers fails in its own cells."""
     tasks = {
         implied_task(method, kind == "reducer")
-        for kind, given, default in (("reducer", reducers, REDUCERS), ("classifier", classifiers, CLASSIFIERS))
+        for kind, given, default in (
+            ("reducer", reducers, REDUCERS),
+            ("classifier", classifiers, CLASSIFIERS),
+        )
         if given is not default
         for method in labelled_methods(given, kind).values()
     }

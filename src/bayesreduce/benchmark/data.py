@@ -70,7 +70,9 @@ class Dataset:
         return tuple(tag for tag, is_needed in found.items() if is_needed)
 
 
-def gather(sources: Any, target: Any, groups: Any, file_options: Mapping[str, Any], task: Task | None) -> dict[str, Dataset]:
+def gather(
+    sources: Any, target: Any, groups: Any, file_options: Mapping[str, Any], task: Task | None
+) -> dict[str, Dataset]:
     """Load and check every data set, by name."""
     if not isinstance(sources, Mapping):
         is_one = isinstance(sources, str | int | os.PathLike | Dataset) or _is_arrays(sources)
@@ -132,11 +134,15 @@ def _is_file(source: Any, target: Any) -> bool:
     return Path(source).is_file() and (target is not None or not _is_bundled(source))
 
 
-def _load(source: Any, target: Any, groups: Any, file_options: Mapping[str, Any], task: Task | None) -> Dataset:
+def _load(
+    source: Any, target: Any, groups: Any, file_options: Mapping[str, Any], task: Task | None
+) -> Dataset:
     if _is_file(source, target):
         if target is None:
             raise ValueError("Name the column to predict, with target= or --target.")
-        table = labelled_table(source, target, groups if _are_columns(groups) else None, task=task, **file_options)
+        table = labelled_table(
+            source, target, groups if _are_columns(groups) else None, task=task, **file_options
+        )
         data = Dataset(table.features, table.labels, table.groups, notes=table.notes, task=table.task)
     else:
         data = _load_other(source, task)

@@ -49,7 +49,9 @@ def measure_numbers(model: Any, X: Any, truth: Array) -> dict[str, float]:
         raise ValueError(f"predict gave shape {predicted.shape} for {len(truth)} rows.")
     if not np.isfinite(mean_square := float(np.mean(np.square(predicted.ravel() - truth)))):
         raise ValueError("predict gave values that are not finite.")
-    return {"rmse": mean_square**0.5} | ({"r2": 1 - mean_square / float(truth.var())} if np.ptp(truth) else {})
+    return {"rmse": mean_square**0.5} | (
+        {"r2": 1 - mean_square / float(truth.var())} if np.ptp(truth) else {}
+    )
 
 
 def _calibration(posteriors: Array, codes: Array) -> dict[str, Any]:

@@ -286,7 +286,17 @@ class Comparison:
         )
         described = summary.describe(metric, self.task)
         return tables.Scores(
-            cells, self.datasets, self.settings, self.task, described, alpha, within, digits, spread, own, records
+            cells,
+            self.datasets,
+            self.settings,
+            self.task,
+            described,
+            alpha,
+            within,
+            digits,
+            spread,
+            own,
+            records,
         )
 
     def to_text(self, path: File = None, *, width: int = 110, **options: Any) -> str:

@@ -109,7 +109,12 @@ def summarise(folds: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
 
 
 def tests_within(
-    folds: pd.DataFrame, frame: pd.DataFrame, metric: str, task: str, family: list[str], reference: Array | None = None
+    folds: pd.DataFrame,
+    frame: pd.DataFrame,
+    metric: str,
+    task: str,
+    family: list[str],
+    reference: Array | None = None,
 ) -> pd.DataFrame:
     """Each cell against the best of its family, or against the one that the mask ``reference`` picks.
 
@@ -198,7 +203,9 @@ class Ranking:
         return len(self.left_out)
 
 
-def rank_methods(frame: pd.DataFrame, metric: str, task: str, alpha: float, n_components: int | None) -> Ranking:
+def rank_methods(
+    frame: pd.DataFrame, metric: str, task: str, alpha: float, n_components: int | None
+) -> Ranking:
     """Rank the cells at this dimension with those that have none set, or else all of them."""
     elsewhere = frame[:0]
     if n_components is not None:
@@ -215,4 +222,6 @@ def rank_methods(frame: pd.DataFrame, metric: str, task: str, alpha: float, n_co
     ranked = methods[complete].assign(**columns, capped=capped[complete])
     difference = critical_difference(len(ranked), len(losses), alpha) if min(losses.shape) > 1 else np.nan
     ordered = ranked.sort_values("mean_rank", kind="stable", ignore_index=True)
-    return Ranking(ordered, len(losses), left_out, *friedman_test(losses), difference, alpha, n_components, metric, task)
+    return Ranking(
+        ordered, len(losses), left_out, *friedman_test(losses), difference, alpha, n_components, metric, task
+    )

@@ -106,9 +106,15 @@ class Scores:
     def grid(self) -> Table:
         """A block for each data set, with reducers down and classifiers across, without and with PCA."""
         frame = self.frame
-        names = Names(role=ROLES[self.task]) if frame["n_components"].hasnans else Names.of(frame, self.task, classifiers=False)
+        names = (
+            Names(role=ROLES[self.task])
+            if frame["n_components"].hasnans
+            else Names.of(frame, self.task, classifiers=False)
+        )
         headings = {
-            fact.dataset: f"{fact.dataset} (" + f"K={fact.K}, " * (self.task == "class") + f"D={fact.D}, N={fact.N}"
+            fact.dataset: f"{fact.dataset} ("
+            + f"K={fact.K}, " * (self.task == "class")
+            + f"D={fact.D}, N={fact.N}"
             + (")" if pd.isna(fact.groups) else f", {fact.groups} groups)")
             for fact in self.facts.itertuples()
         }
@@ -197,7 +203,9 @@ class Scores:
             return Entry(MISSING.get(cell.status, MISSING[NOT_APPLICABLE]))
         numbers = [cell.score, cell.spread] if self.spread and not np.isnan(cell.spread) else [cell.score]
         return Entry(
-            " ± ".join(self.metric.text(each, self.digits, cell.score) for each in numbers), cell.best, cell.mark
+            " ± ".join(self.metric.text(each, self.digits, cell.score) for each in numbers),
+            cell.best,
+            cell.mark,
         )
 
     def _best(self) -> str:
@@ -287,9 +295,7 @@ def _reasons(cells: list[Any], names: Names) -> list[str]:
     concerned: dict[tuple[str, str], list[Any]] = {}
     for cell in sorted(cells, key=lambda cell: cell.status != FAILED):
         if np.isnan(cell.score):
-            reason = (
-                cell.reason or cell.warning or _UNMEASURED[names.role]
-            )
+            reason = cell.reason or cell.warning or _UNMEASURED[names.role]
             concerned.setdefault((MISSING.get(cell.status, MISSING[NOT_APPLICABLE]), reason), []).append(cell)
     lines = []
     for (mark, reason), own in list(concerned.items())[:MOST_REASONS]:

@@ -38,7 +38,8 @@ def benchmark(
         str | None, Option("--target", "-t", metavar="COLUMN", help="The files' column to predict.")
     ] = None,
     task: Annotated[
-        str | None, Option(metavar="class|number", help="What the targets hold. Default: what they look like.")
+        str | None,
+        Option(metavar="class|number", help="What the targets hold. Default: what they look like."),
     ] = None,
     quick: Annotated[
         bool, Option("--quick", help="BPF beside an SVM and a forest, on seven small tables.")
@@ -55,7 +56,9 @@ def benchmark(
     reducers: Annotated[
         Names, Option(metavar="NAMES", help="With commas between. Default: none,lda,acc,ida,l2pdm,bpf.")
     ] = None,
-    classifiers: Annotated[Names, Option(metavar="NAMES", help="Default: linear,quadratic,kernel; for a number, ridge,knn.")] = None,
+    classifiers: Annotated[
+        Names, Option(metavar="NAMES", help="Default: linear,quadratic,kernel; for a number, ridge,knn.")
+    ] = None,
     dimensions: Annotated[Names, Option(metavar="D,D", help="Numbers, or auto. Default: 1,2.")] = None,
     pca: Annotated[bool, Option("--pca", help="Also run each reducer after PCA.")] = False,
     folds: Annotated[int, Option(min=2, help="Folds of the cross-validation.")] = 5,

@@ -13,7 +13,7 @@ class CappedPCA(LinearReducer):
     """The fewest principal components that hold ``variance``, but fewer than the smallest class has rows.
 
     Under that cap every class covariance can have full rank, which the Chernoff criterion, IDA and the
-    quadratic classifier need in their textbook forms. The labels serve only to count the classes' rows. 
+    quadratic classifier need in their textbook forms. The labels serve only to count the classes' rows.
     Without labels there is no cap.
 
     Parameters

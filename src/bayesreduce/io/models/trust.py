@@ -18,20 +18,22 @@ _HOME_OF_FUNCTION = {"_log_likelihood": "methods", "_unit_total_variance": "meth
 
 # Parts of scikit-learn's common estimators that are not estimators themselves, by module.
 _KNOWN_BY_MODULE = {
-    "_loss": "CyHalfBinomialLoss CyHalfMultinomialLoss",
+    "_loss": "CyHalfBinomialLoss CyHalfMultinomialLoss CyHalfTweedieLoss CyHalfTweedieLossIdentity",
     "builtins": "object",
     "numpy": "dtype",
     "scipy.sparse._csc": "csc_array",
     "scipy.sparse._csr": "csr_array",
     "sklearn._loss.link": "Interval LogitLink MultinomialLogit",
-    "sklearn._loss.loss": "HalfBinomialLoss HalfMultinomialLoss",
+    "sklearn._loss.loss": "HalfBinomialLoss HalfMultinomialLoss HalfTweedieLoss HalfTweedieLossIdentity",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
     "sklearn.ensemble._hist_gradient_boosting.binning": "_BinMapper",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif mutual_info_regression",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression r_regression",
     "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
-    "sklearn.gaussian_process.kernels": "ConstantKernel DotProduct Matern Product RBF Sum WhiteKernel",
+    "sklearn.gaussian_process.kernels": (
+        "ConstantKernel DotProduct Matern Product RBF RationalQuadratic Sum WhiteKernel"
+    ),
     "sklearn.metrics._classification": (
         "accuracy_score balanced_accuracy_score brier_score_loss cohen_kappa_score f1_score log_loss "
         "matthews_corrcoef precision_score recall_score d2_brier_score d2_log_loss_score fbeta_score "
