@@ -18,8 +18,8 @@ import pandas as pd
 from scipy.sparse import csr_array, issparse
 
 STORED = Path(__file__).parent / "io" / "models" / "stored"
-METHODS = """predict predict_interval predict_proba predict_log_proba decision_function transform is_novel score_samples
-mahalanobis score_distances orthogonal_distances row_types whiten""".split()  # noqa: SIM905
+METHODS = """predict predict_interval predict_proba predict_log_proba decision_function transform is_novel
+score_samples mahalanobis score_distances orthogonal_distances row_types whiten""".split()  # noqa: SIM905
 CONVENTIONAL = {"classes_", "n_features_in_", "feature_names_in_", "n_components_", "priors_"}
 
 

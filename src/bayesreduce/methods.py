@@ -156,10 +156,10 @@ def implied_task(method: Any, is_reducer: bool) -> Task | None:
     if isinstance(method, str):
         name = re.split("[+@]", canonical(method).rpartition(">")[2])[0]
         is_class, is_number = (name in table for table in _METHODS.values())
-    elif isinstance(method, type) or not hasattr(method, "__sklearn_tags__") or (is_reducer and not is_whole_model(method)):
-        return None
     else:
-        is_class, is_number = is_classifier(method), is_regressor(method)
+        has_tags = hasattr(method, "__sklearn_tags__") and not isinstance(method, type)
+        predicts = has_tags and (not is_reducer or is_whole_model(method))
+        is_class, is_number = predicts and is_classifier(method), predicts and is_regressor(method)
     return None if is_class == is_number else "class" if is_class else "number"
 
 

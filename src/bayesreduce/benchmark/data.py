@@ -89,8 +89,8 @@ def gather(
             raise ValueError(f"{name}: {error}") from error
     if len(by_task := {data.task: name for name, data in gathered.items()}) > 1:
         raise ValueError(
-            f"{by_task['class']} seems to have classes, but the target of {by_task['number']} looks continuous. "
-            "Compare the two kinds separately, or say which they all are with task= or --task."
+            f"{by_task['class']} seems to have classes, but the target of {by_task['number']} looks "
+            "continuous. Compare the two kinds separately, or say which they all are with task= or --task."
         )
     names_columns = target is not None or _are_columns(groups) or file_options.get("drop")
     if names_columns and not any(_is_file(source, target) for source in sources.values()):

@@ -71,7 +71,7 @@ class Adjust(TransformerMixin, BaseEstimator):
             table, weights = take_rows(table, np.flatnonzero(weights)), weights[weights > 0]
         self.types_, cells = learn_types(table, weights)
         self.n_features_in_, self.column_names_ = cells.shape[1], self.types_.names
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if self.column_names_:
             self.feature_names_in_ = np.array(self.column_names_, object)
         self.covariates_ = self._positions()
@@ -87,7 +87,7 @@ class Adjust(TransformerMixin, BaseEstimator):
             )
         check_finite(cells, self.types_, table)
         terms = self._terms(cells)
-        self.means_ = np.ma.average(np.ma.masked_invalid(terms), axis=0, weights=weights).filled(0.0)
+        self.means_ = weights @ np.nan_to_num(terms) / np.maximum(weights @ ~np.isnan(terms), 1e-300)
         self._solve(np.nan_to_num(terms - self.means_), cells[:, self.adjusted_].astype(np.float64), weights)
         return self
 
@@ -125,7 +125,7 @@ class Adjust(TransformerMixin, BaseEstimator):
             patterns.setdefault(is_known.tobytes(), []).append(column)
         for pattern, columns in patterns.items():
             rows = np.flatnonzero(np.frombuffer(pattern, bool))
-            design, response, root = terms[rows], values[np.ix_(rows, columns)], weights[rows, None] ** 0.5
+            design, response, root = terms[rows], values[rows[:, None], columns], weights[rows, None] ** 0.5
             centre, mean = (np.average(part, axis=0, weights=weights[rows]) for part in (design, response))
             design = root * (design - centre) / scales * (np.ptp(design, axis=0) > 0)
             slopes = np.linalg.lstsq(design, root * (response - mean), rcond=1e-9)[0] / scales[:, None]
