@@ -125,11 +125,17 @@ def needs_no_pca(wide: Comparison) -> pd.Series:
     return (errors[True] + LEVEL - errors[False]).groupby("reducer").mean().rename(title)
 
 
-def assess(paper: Comparison, defaults: Comparison) -> list[Finding]:
-    """Every finding, from the table of the paper's methods, or else from that of this package's defaults."""
+def assess(paper: Comparison, defaults: Comparison, after_pca: Comparison | None = None) -> list[Finding]:
+    """Every finding, from the table of the paper's methods, or else from that of this package's defaults.
+
+    ``after_pca`` adds the cells of whole models after PCA to the paper's table, which has them only without.
+    """
 
     def each(margin: Callable[[pd.DataFrame], float], result: Comparison = paper) -> pd.Series:
-        by_dataset = _points(result).groupby("dataset", sort=False)
+        cells = _points(result)
+        if result is paper and after_pca is not None:
+            cells = pd.concat([cells, _points(after_pca).assign(pca=True)])
+        by_dataset = cells.groupby("dataset", sort=False)
         return pd.Series({name: margin(own) for name, own in by_dataset}).reindex(result.datasets["dataset"])
 
     def against_rivals(system: str, result: Comparison, numbers: tuple[str, str]) -> list[Finding]:

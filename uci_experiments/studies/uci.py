@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.pipeline import make_pipeline
+
 from bayesreduce import (
     ACC,
     BPF,
@@ -15,7 +17,9 @@ from bayesreduce import (
     datasets,
 )
 from bayesreduce.benchmark import Comparison, Dataset
+from bayesreduce.methods import make_reducer
 from bayesreduce.plots.comparison import rank_diagram
+from bayesreduce.reduction.capped_pca import CappedPCA
 from uci_experiments import findings
 from uci_experiments.lab import Lab
 
@@ -23,6 +27,7 @@ LONG = (
     "landsat",
     "mfeat_zernike",
 )  # only two of five folds are tested, as they cost twice what all the others do
+SINGULAR = ("glass", "spectf", findings.WIDE)  # on which ACC and IDA run only after PCA
 PAPER_CLASSIFIERS = {
     "linear": LinearBayes(shrinkage=0),
     "quadratic": QuadraticBayes(shrinkage=0),
@@ -54,13 +59,19 @@ def _data(lab: Lab) -> dict[str, Any]:
 def run(lab: Lab) -> None:
     data = _data(lab)
     paper = lab.compare("paper", data, PAPER_REDUCERS, PAPER_CLASSIFIERS, [1, 2, 3], pca=True, **lab.folds(2))
+    loops = {
+        name: make_pipeline(CappedPCA(), make_reducer(PAPER_REDUCERS[name]))
+        for name in ("bpf_paper", findings.PARZEN)
+    }
+    singular = [name for name in SINGULAR if name in data]
+    after_pca = lab.compare("after_pca", singular, loops, n_components=[1, 2, 3], **lab.folds(2))
     defaults = lab.compare("tables", data, DEFAULTS + PEERS, n_components=[1, 2], **lab.folds())
     kernel = defaults.select(classifier=["kernel", "own"], n_components=[2, None])
     if figure := rank_diagram(kernel):
         lab.save_figure(figure.axes[0], "tables/ranks.png")
-    found = findings.assess(paper, defaults)
+    found = findings.assess(paper, defaults, after_pca)
     lab.save_figure(findings.plot(found), "findings.png")
-    lab.write("README.md", _page(paper, defaults, kernel, found))
+    lab.write("README.md", _page(paper, after_pca, defaults, kernel, found))
     lab.publish("verdicts", findings.verdicts(found))
 
 
@@ -69,7 +80,13 @@ def _counts(result: Comparison) -> str:
     return "; ".join(f"{count} splits of {', '.join(own.index)}" for count, own in splits.groupby(splits))
 
 
-def _page(paper: Comparison, defaults: Comparison, kernel: Comparison, found: list[findings.Finding]) -> str:
+def _page(
+    paper: Comparison,
+    after_pca: Comparison,
+    defaults: Comparison,
+    kernel: Comparison,
+    found: list[findings.Finding],
+) -> str:
     whole = kernel.select(n_components=None).to_markdown(reference="bpf")
     on_two = kernel.select(n_components=2).to_markdown(reference="bpf")
     verdicts, evidence = findings.verdicts(found), findings.evidence(found)
@@ -80,6 +97,7 @@ def _page(paper: Comparison, defaults: Comparison, kernel: Comparison, found: li
         "The paper's findings": f"{verdicts}\n{evidence}\n![Margins](findings.png)\n",
         "The data": defaults.to_markdown(table="datasets"),
         "The paper's methods": f"![Errors](paper/dimensions.png)\n\n{paper.to_markdown()}",
+        "The paper's loop after PCA": after_pca.to_markdown(),
         "This package's defaults": f"![Errors](tables/dimensions.png)\n\n{defaults.to_markdown()}",
     }
     opening = (
