@@ -85,13 +85,13 @@ def test_a_regressor_never_uses_the_measure():
     model = BPFRegressor(random_state=0).fit(X[:, 1:], X[:, 0])
     assert model.method_.endswith(WITHOUT) and f"'{kept(model, 'start')}'" in model.method_
     assert "Gaussian process" in with_start(model, "principal")
-    assert "slices of the response as classes" in with_start(model, "slices")
+    assert "conditional density" in with_start(model, "density")
 
 
 def test_every_start_that_a_stage_names_is_described():
     source = "".join(path.read_text("utf-8") for path in Path(bpf.__file__).parent.glob("*.py"))
     names = set(re.findall(r'\.candidate\(\s*"([^"]+)"', source))
-    assert {"principal", "additive", "refined slices"} <= names <= set(account._STARTS)
+    assert {"principal", "additive", "refined density"} <= names <= set(account._STARTS)
 
 
 def test_an_unfitted_model_has_no_method():

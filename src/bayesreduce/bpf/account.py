@@ -26,8 +26,8 @@ _STARTS = {
     "refined lda": "were fitted to maximise {}, starting from Fisher's discriminant axes",
     "refined logistic": "were fitted to maximise {}, starting from a logistic regression's axes",
     "chernoff": "were fitted to maximise {}, starting from Chernoff's axes",
-    "slices": f"were fitted to maximise {_POSTERIOR}, with slices of the response as classes",
-    "refined slices": "were fitted to maximise {}, starting from axes that separate slices of the response",
+    "density": "were fitted to maximise the penalised leave-one-out conditional density of the response",
+    "refined density": "were fitted to maximise {}, starting from a maximum of the conditional density",
     "lda of principal": "are Fisher's discriminant axes within a map that was fitted to maximise {}",
 }
 # Where an ascent of the measure began, by the start's name without its number.
