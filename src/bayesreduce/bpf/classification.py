@@ -78,7 +78,7 @@ class Classification:
 
     @property
     def clear_lead(self) -> float:
-        return settings.CLEAR_LEAD
+        return settings.CLEAR_LEAD / 2
 
     @property
     def widening_lead(self) -> float:
@@ -92,7 +92,11 @@ class Classification:
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:
         ridge = choose_ridge(folds, self.target)
-        return {"lda": Discriminant(self.target, ridge, d), "logistic": Logistic(self.target, ridge, d)}
+        learners: dict[str, LinearLearner]
+        learners = {"lda": Discriminant(self.target, ridge, d), "logistic": Logistic(self.target, ridge, d)}
+        # Fisher's axes are steadier on few rows, and logistic ones fit better on many.
+        is_few = len(folds[0].train.X) + len(folds[0].test.X) < settings.FEW_ROWS
+        return learners if is_few else dict(reversed(learners.items()))
 
     def refiner(self, d: int, ridge: float, effort: float, max_iter: int, tol: float) -> Refinement:
         return Refinement(ridge, min(round(effort * settings.STEPS[d > settings.FEW_AXES]), max_iter), tol)

@@ -12,18 +12,21 @@ ROWS_PER_CLASS = 100  # raises such limits where the classes are many
 
 # Comparisons, in standard errors of the paired difference in loss
 LEAD_ERRORS = (0.25, 1.2)  # on up to MANY_ROWS rows, and on far more, where many trifling leads are real
-CLEAR_LEAD = 1.0  # is asked where luck is likelier: of other columns, a further step or a hidden structure
+CLEAR_LEAD = 1.0  # is asked where luck is likelier: of raw columns, a further step or a hidden structure
 NEGLIGIBLE = (
     0.005  # a lead below this fraction of the loss, or of the gain over the null model, counts for nothing
 )
 PRECISE = 0.05  # a standard error below this fraction of that gain shows that the rows are enough to decide
-HOPEFUL_RATIO = 1.15  # a kind of map within this factor of the best loss is worth more effort
+HOPEFUL_RATIO = 1.3  # a kind of map within this factor of the best loss is worth more effort
 
 # Columns
 RANGE_IN_SCALES = 10.0  # no standardised column has a wider range, so that a rare level is not a huge value
+RANGE_OF_LEVELS = 4.0  # the same for the features of a category, whose rare levels would outweigh any number
 SCREENED_WEIGHT = 0.15  # the fraction of the weight that insignificant columns must hold to try without them
 PATTERN_ROWS = 150  # fewer rows show no pattern beyond means and spreads
 CURVED_COLUMNS = 24  # the most that get curves in a refined map; a sum of curves may have twice as many
+RAMP_HEIGHT = 0.8  # in standard deviations of the ramp's column
+CURVE_RIDGE = 3.0  # multiplies the wide map's ridge, since curves have many more weights
 AMPLE_ROWS = 100  # for each feature; so many need no strong ridge, which would ignore a few far rows
 
 # Refinement

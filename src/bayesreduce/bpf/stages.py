@@ -16,10 +16,11 @@ from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
 
 def _linear_map(search: Search, views: Views, d: int) -> Candidate:
-    """The axes of the first linear model, or of another that is clearly better."""
+    """The axes of the first linear model, or of another that is better."""
     learners = search.task.linear_learners(views.folds, d)
     first, *others = [search.candidate(name, views, learner) for name, learner in learners.items()]
-    return best([first, *(other for other in others if search.beats(other, first, settings.CLEAR_LEAD))])
+    errors = settings.CLEAR_LEAD if search.table.n_rows < settings.FEW_ROWS else 0
+    return best([first, *(other for other in others if search.beats(other, first, errors))])
 
 
 def wide_map(search: Search, views: Views) -> Candidate:
@@ -28,7 +29,7 @@ def wide_map(search: Search, views: Views) -> Candidate:
     starts = [principal_start(view.few, d) for view in views.folds]
     first = mapped(views.folds[0].few, starts[0])
     zoom = max(settings.ZOOMS, key=lambda zoom: search.task.criterion(first.with_X(zoom * first.X)))
-    ridge = settings.RIDGE / zoom**2
+    ridge = settings.RIDGE / zoom**2 * (1 if views.table is views.table.plain else settings.CURVE_RIDGE)
     return search.candidate("principal", views, search.refinement(d, ridge), [zoom * W for W in starts])
 
 
@@ -54,6 +55,8 @@ def _better(search: Search, changed: Search, standard_errors: float) -> Search:
     if (rival := _first_maps(changed)) is None:
         return search
     new, old = best(rival.candidates), best(search.candidates)
+    if search.table.n_rows < settings.FEW_ROWS:
+        standard_errors = min(2 * standard_errors, settings.CLEAR_LEAD)
     is_better = search.beats(new, old, standard_errors) if standard_errors else best([old, new]) is new
     return rival if is_better else search
 
@@ -81,7 +84,7 @@ def undo_warp(search: Search) -> Search:
     if training.encoder.warp != "auto" or training.encoder.warp_ is None:
         return search
     table = search.table.of(training.encoded_with(warp=False))
-    return _better(search, replace(search, table=table), search.task.clear_lead)
+    return _better(search, replace(search, table=table), 2 * search.task.clear_lead)
 
 
 def learn_curves(search: Search) -> Search:

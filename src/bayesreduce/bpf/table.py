@@ -94,7 +94,7 @@ class SearchTable:
         other.parents = np.r_[self.parents, np.argsort(self.order)[curves.columns]]
         added = (
             *column_moments(other.features[:, self.width :], self.sample.weights),
-            np.ones(n_curves),
+            np.full(n_curves, 1 / settings.RAMP_HEIGHT),
         )
         mean, sd, scale = map(np.concatenate, zip(self.moments, added, strict=True))
         other.moments = mean, sd, scale
@@ -126,7 +126,10 @@ class SearchTable:
         mean, sd = column_moments(X, self.sample.weights)
         if not sd.any():
             raise ValueError("Every column of X is constant, so there is no direction to find.")
-        return mean, sd, np.where(sd > 0, np.maximum(sd, column_ranges(X) / settings.RANGE_IN_SCALES), np.inf)
+        encoder = self.training.encoder
+        is_level = np.isin(encoder.sources_, encoder.types_.categories)
+        widest = np.where(is_level, settings.RANGE_OF_LEVELS, settings.RANGE_IN_SCALES)
+        return mean, sd, np.where(sd > 0, np.maximum(sd, column_ranges(X) / widest), np.inf)
 
     def standardise(self, features: Any) -> Any:
         """In single precision, where tables in other units agree. Sparse features are not centred."""

@@ -56,7 +56,7 @@ class Task(Protocol):
 
     @property
     def clear_lead(self) -> float:
-        """The standard errors by which another form of the columns must be better."""
+        """The standard errors by which another form of the columns must be better; raw ones twice that."""
 
     @property
     def widening_lead(self) -> float:
@@ -72,7 +72,7 @@ class Task(Protocol):
         """The columns' weights, from those of their tests. ``rows.rows`` are the training rows of X."""
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:
-        """Linear models by name, with their ridge chosen on the folds."""
+        """Linear models by name, the usual best first, with their ridge chosen on the folds."""
 
     def refiner(self, d: int, ridge: float, effort: float, max_iter: int, tol: float) -> Refiner:
         """The refinement of a map of ``d`` axes, with ``effort`` times the usual number of steps."""
