@@ -18,6 +18,7 @@ from bayesreduce.explanation.inputs import Rows, answers
 from bayesreduce.explanation.shapley import Games
 from bayesreduce.tabular.model import TableModel
 
+_EARLIER_STEPS = ("preparation_", "adjustment_")  # of a TableModel
 MOST_PLAYERS = 40
 PARTS = 2  # into which the lesser columns' move along each axis is cut, unless the axes are many
 
@@ -35,7 +36,7 @@ class AxisMoves:
         """None unless the model is linear axes of the table's own columns, and a predictor on those."""
         model, *later = pipeline_steps(model)
         table = rows.table
-        if isinstance(model, TableModel) and model.preparation_ is None:
+        if isinstance(model, TableModel) and all(vars(model).get(step) is None for step in _EARLIER_STEPS):
             model, *later = *pipeline_steps(model.estimator_), *later
         if later or not isinstance(model, AxesModel) or model.reducer_ is not None:
             return None

@@ -26,6 +26,11 @@ def check_model(model: Any) -> None:
             f"{type(model).__name__} is neither a regressor nor a classifier that has predict_proba."
         )
     check_is_fitted(model)
+    if vars(model).get("pairing_") is not None:
+        raise ValueError(
+            "A paired model's prediction depends on the subject's other rows. Pass model.estimator_, and the "
+            "centred rows of model.encode(X)."
+        )
 
 
 def answers(model: Any, X: Any) -> Array:
