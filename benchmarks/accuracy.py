@@ -1,4 +1,4 @@
-"""Test error, log loss, Brier score and fit time of BPF and its peers on the bundled data.
+"""Test error, log loss and Brier score of BPF and its peers on the bundled data.
 
     python benchmarks/accuracy.py [real] [hidden] [needles] [classes] [mixed]
 
@@ -9,24 +9,27 @@ groups kept on one side.
 import sys
 import warnings
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from peers import boosting, forest, hidden_problem, nca_2d, svm_grid
-from sklearn.base import clone
+from peers import boosting, extra_trees, forest, hidden_problem, lda_svm, nca_2d, svm_grid
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import NearestCentroid
-from timing import timed
+from sklearn.pipeline import make_pipeline
 
-from bayesreduce import BPF, datasets
+from bayesreduce import BPF, L2PDM, KernelBayes, datasets
 from bayesreduce.core.related import related_rows
 from bayesreduce.core.splits import check_groups, stratified_folds
 
 REAL = sorted([*datasets.LOOG_DUIN, "red_wine", "sonar", "srbct", "wine"])
 SHAPES = ("checkerboard", "spiral", "rings", "parity")
+
+
+def paper(n_components: int) -> BPF:
+    """Drira and Ghorbel's algorithm."""
+    return BPF(L2PDM(density="series"), n_components, KernelBayes("plugin"), refine=False, random_state=0)
 
 
 def splits(name: str) -> Iterator[tuple[Any, ...]]:
@@ -40,16 +43,16 @@ def splits(name: str) -> Iterator[tuple[Any, ...]]:
 
 
 def posteriors(model: Any, X: Any, y: Any, X_test: Any) -> Any:
-    """The SVM's come from Platt scaling at its chosen setting, which is not counted in its time."""
+    """The SVM's come from Platt scaling at its chosen setting."""
     if not hasattr(model, "predict_proba"):
         calibrated = CalibratedClassifierCV(model[-1].best_estimator_, cv=StratifiedKFold(3), ensemble=False)
-        return calibrated.fit(model[0].transform(X), y).predict_proba(model[0].transform(X_test))
+        return calibrated.fit(model[:-1].transform(X), y).predict_proba(model[:-1].transform(X_test))
     return model.predict_proba(X_test)
 
 
 def measure(model: Any, X: Any, y: Any, groups: Any, X_test: Any, y_test: Any) -> dict[str, float]:
     options = {"groups": groups} if isinstance(model, BPF) else {}
-    seconds, fitted = timed(partial(clone(model).fit, X, y, **options))
+    fitted = model.fit(X, y, **options)
     p = posteriors(fitted, X, y, X_test)
     own = p[np.arange(len(p)), y_test]
     return {
@@ -57,8 +60,13 @@ def measure(model: Any, X: Any, y: Any, groups: Any, X_test: Any, y_test: Any) -
         "log loss": -np.log(np.maximum(own, 1e-3)).mean(),
         "Brier": np.mean(np.square(p).sum(axis=1) - 2 * own + 1),
         "axes": getattr(fitted, "n_components_", np.nan),
-        "seconds": seconds,
+        "by measure": by_measure(fitted),
     }
+
+
+def by_measure(model: Any) -> bool:
+    results = getattr(model, "search_results_", None)
+    return results is not None and bool(results["by_measure"][results["kept"]][0])
 
 
 def print_table(table: pd.DataFrame, digits: int) -> None:
@@ -74,23 +82,36 @@ def real() -> None:
     records = []
     for name in REAL:
         for split in splits(name):
-            models = {
+            whole = {
                 "BPF": BPF(random_state=0),
-                "BPF, no warp": BPF(warp=False, random_state=0),
                 "Tuned SVM": svm_grid(split[0].shape[1]),
                 "Forest": forest(),
-                "BPF, 2 axes": BPF(n_components=2, random_state=0),
-                "NCA, 2 axes": nca_2d(),
+                "Extra trees": extra_trees(),
             }
+            fisher = min(2, int(split[1].max()))
+            on_two = {
+                "BPF, 2 axes": BPF(n_components=2, random_state=0),
+                "The paper's algorithm": paper(2),
+                "ACC": BPF("acc", 2, random_state=0),
+                "IDA": BPF("ida", 2, random_state=0),
+                "LDA": BPF("lda", fisher, random_state=0),
+                "LDA and SVM": lda_svm(fisher),
+                "NCA": nca_2d(),
+            }
+            models = whole | on_two
             records += [
                 {"data": name, "method": key} | measure(model, *split) for key, model in models.items()
             ]
-    means = pd.DataFrame(records).groupby(["data", "method"], sort=False).mean()
-    errors = means["error %"].unstack()[list(models)]
-    print_table(errors.assign(**{"BPF's axes": means["axes"].unstack()["BPF"]}), 1)
+    fits = pd.DataFrame(records)
+    means = fits.drop(columns="by measure").groupby(["data", "method"], sort=False).mean()
+    errors = means["error %"].unstack()
+    print_table(errors[list(whole)].assign(**{"BPF's axes": means["axes"].unstack()["BPF"]}), 1)
+    print_table(errors[list(on_two)], 1)
     overall = means.groupby("method", sort=False).mean()
-    overall["seconds"] = np.exp(np.log(means["seconds"]).groupby("method", sort=False).mean())
     print_table(overall, 3)
+    for key in ("BPF", "BPF, 2 axes"):
+        own = fits.loc[fits["method"] == key, "by measure"]
+        print(f"{key}: L2-PDM has a part in the axes of {own.sum()} of {len(own)} fits.\n", flush=True)
 
 
 def errors(X: Any, y: Any, n_train: int, peers: dict[str, Any]) -> dict[str, float]:
@@ -100,19 +121,24 @@ def errors(X: Any, y: Any, n_train: int, peers: dict[str, Any]) -> dict[str, flo
         key: m.fit(X[:n_train], y[:n_train]).score(X[n_train:], y[n_train:]) for key, m in models.items()
     }
     return {key: 100 * (1 - score) for key, score in scores.items()} | {
-        "BPF's axes": models["BPF"].n_components_
+        "BPF's axes": models["BPF"].n_components_,
+        "By L2-PDM": by_measure(models["BPF"]),
     }
 
 
 def hidden() -> None:
-    rows = {
-        f"{shape}, {noise} noise": errors(
-            *hidden_problem(shape, 5000, 30, 0, noise), 2000, {"Tuned SVM": svm_grid(30), "Forest": forest()}
-        )
-        for shape in SHAPES
-        for noise in ("normal", "Laplace")
-    }
-    print_table(pd.DataFrame(rows).T, 1)
+    rows = {}
+    for shape in SHAPES:
+        d = 3 if shape == "parity" else 2
+        peers = {
+            "The paper's algorithm": paper(d),
+            "L2-PDM alone": make_pipeline(L2PDM(d, random_state=0), KernelBayes()),
+            "ACC": BPF("acc", d, random_state=0),
+            "Tuned SVM": svm_grid(30),
+            "Forest": forest(),
+        }
+        rows[shape] = errors(*hidden_problem(shape, 5000, 30, 0), 2000, peers)
+    print_table(pd.DataFrame(rows, dtype=float).T, 1)
 
 
 def needles() -> None:
@@ -120,11 +146,11 @@ def needles() -> None:
         shape: errors(
             *hidden_problem(shape, 5000, 1000, 0, rotate=False),
             2000,
-            {"Boosting": boosting(), "Forest": forest()},
+            {"Boosting": boosting()},
         )
         for shape in SHAPES
     }
-    print_table(pd.DataFrame(rows).T, 1)
+    print_table(pd.DataFrame(rows, dtype=float).T, 1)
 
 
 def classes() -> None:
@@ -135,7 +161,7 @@ def classes() -> None:
         rows[f"{n_classes} classes, {width} columns"] = errors(
             X, y, 5000, {"Nearest mean": NearestCentroid()}
         )
-    print_table(pd.DataFrame(rows).T, 1)
+    print_table(pd.DataFrame(rows, dtype=float).T, 1)
 
 
 def mixed() -> None:
@@ -151,12 +177,11 @@ def mixed() -> None:
             errors(X.iloc[order], y[order], int(0.7 * len(y)), {"Boosting": boosting()}) for order in orders
         ]
         rows[name] = pd.DataFrame(runs).mean()
-    print_table(pd.DataFrame(rows).T, 1)
+    print_table(pd.DataFrame(rows, dtype=float).T, 1)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    BPF().fit(*hidden_problem("spiral", 600, 4, 0))  # compiles
     parts = {part.__name__: part for part in (real, hidden, needles, classes, mixed)}
     for name in sys.argv[1:] or parts:
         parts[name]()

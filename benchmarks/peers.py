@@ -2,7 +2,8 @@
 
 import numpy as np
 from scipy.stats import ortho_group
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -21,6 +22,14 @@ def svm_grid(n_features: int) -> Pipeline:
 def nca_2d() -> Pipeline:
     nca = NeighborhoodComponentsAnalysis(n_components=2, random_state=0)
     return make_pipeline(StandardScaler(), nca, KNeighborsClassifier())
+
+
+def lda_svm(n_components: int) -> Pipeline:
+    return make_pipeline(LinearDiscriminantAnalysis(n_components=n_components), *svm_grid(n_components))
+
+
+def extra_trees() -> ExtraTreesClassifier:
+    return ExtraTreesClassifier(300, n_jobs=-1, random_state=0)
 
 
 def forest(n_trees: int = 300) -> RandomForestClassifier:
