@@ -60,7 +60,8 @@ def shaded(ax: Axes, points: Array, values: Array, name: Any, is_hollow: Array |
     scale = ScalarMappable(norm, colormaps[style.SHADES].with_extremes(bad=style.GREY))
     colours, is_crowded = scale.to_rgba(values), len(points) > 600
     ax.scatter(
-        *points.T,
+        points[:, 0],
+        points[:, 1],
         s=_size(len(points)),
         facecolors=colours if is_hollow is None else np.where(is_hollow[:, None], 1.0, colours),
         edgecolors=colours * [0.8, 0.8, 0.8, 1],
