@@ -29,6 +29,7 @@ _MOST_REPLICATES = 4  # many words that are each in no more rows than this name 
 
 IDENTIFIER = "identifiers or row numbers (give --use to learn from one)"
 _DECLARED = "the file marks them as row names or as no features (give --use to learn from one)"
+_OF_SHEET = "they are the sample sheet's (give --covariates or --use to learn from one)"
 
 
 def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) -> str | None:
@@ -80,6 +81,8 @@ def read_features(
         name = file.names[position]
         is_asked_for = position in use or position in categorical
         is_marked = position in file.source.metadata and not is_asked_for
+        marking = _OF_SHEET if position in file.source.from_sheet else _DECLARED
+        marking = IDENTIFIER if position == file.source.sample_column else marking
         try:
             if position in plain:
                 column = ParsedColumn.of(plain[position])
@@ -108,7 +111,7 @@ def read_features(
         elif isinstance(column, ParsedColumn) and column.sides.any() and not is_marked:
             columns[position] = column.as_text()
         elif not is_asked_for and (
-            reason := reason_to_leave_out(name, values, classes) or _DECLARED * is_marked
+            reason := reason_to_leave_out(name, values, classes) or marking * is_marked
         ):
             left_out[reason].append(position)
         elif values.dtype == object:

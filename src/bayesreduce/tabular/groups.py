@@ -24,7 +24,7 @@ def group_values(file: TableFile, block: Block, position: int) -> Array:
 
 
 def held_out_together(
-    given: Mapping[str, Array], identifiers: Mapping[str, Array], labels: Array
+    given: Mapping[str, Array], identifiers: Mapping[str, Array], labels: Array | None
 ) -> tuple[Array | None, list[str], list[str]]:
     """Each row's group, the columns that decide it, and notes. Identifiers count where they repeat."""
     codes, notes = {name: _codes(values) for name, values in given.items()}, []
@@ -32,7 +32,7 @@ def held_out_together(
         own = _codes(values)
         if own.max() + 1 == len(own):
             continue
-        if pd.Series(own).groupby(labels).nunique().max() < 2:
+        if labels is not None and pd.Series(own).groupby(labels).nunique().max() < 2:
             continue  # another code for the class, and not a name for samples
         codes[name] = own
         notes.append(
@@ -63,8 +63,10 @@ def _codes(values: Array) -> Array:
     return codes
 
 
-def best_names(candidates: Iterable[Array]) -> Array | None:
-    """The column that best tells the rows apart, words before numbers, unless many rows share each value."""
+def sample_names(file: TableFile, block: Block, candidates: Iterable[Array]) -> Array | None:
+    """The sample sheet's names, or else the candidate that best tells the rows apart, words before numbers."""
+    if file.source.sample_column is not None:
+        return file.text(block, file.source.sample_column)
 
     def merit(values: Array) -> tuple[int, bool]:
         distinct = pd.unique(values)

@@ -3,28 +3,27 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from decimal import Decimal
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from bayesreduce.core.label_kinds import looks_continuous
+from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
-from bayesreduce.core.words import counted, listed, locate, match, quoted, rows_named
+from bayesreduce.core.validation import check_choice
+from bayesreduce.core.words import counted, locate, quoted, rows_named
 from bayesreduce.io.tables.blocks import ReadOptions
+from bayesreduce.io.tables.metadata import open_table
 from bayesreduce.io.tables.table import TableFile, as_place
-from bayesreduce.prepare.numbers import parse_column
 from bayesreduce.tabular.counters import classes_follow_the_rows, follows_the_rows
 from bayesreduce.tabular.dates import ROW_ORDER
 from bayesreduce.tabular.features import IDENTIFIER, as_frame, left_out_notes, read_features
-from bayesreduce.tabular.groups import best_names, group_values, held_out_together
+from bayesreduce.tabular.groups import group_values, held_out_together, sample_names
 from bayesreduce.tabular.spool import HELD_CELLS, compacted, read_or_spool
+from bayesreduce.tabular.target import Task, learnable, read_target, target_position
 
-MAX_CLASSES = 500
-# Whole numbers as programs write them: 2, +1, 2.0, 1.1e+01. Not 01, 1E3 or 1.000, which may be names.
-_INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]*)([.,](?!000$)0*|\.[0-9]+e\+[0-9]{2})?")
+_NUMBERED_LEVELS = re.compile(r"(?i)plate|batch|site|cent(re|er)|(^|[\W_])(run|lab|lane|chip|id)([\W_]|$)")
 Column = str | int
 Columns = Column | Iterable[Column]
 
@@ -38,7 +37,7 @@ class LabelledTable:
     features : DataFrame
         The columns to learn from.
     labels : ndarray
-        Each row's class.
+        Each row's class, or its number.
     groups : ndarray or None
         Rows with the same entry are held out together.
     notes : list of str
@@ -61,6 +60,12 @@ class LabelledTable:
         Each row's batch.
     identifiers : ndarray or None
         The column that best names the rows.
+    task : {"class", "number"}
+        What the labels are.
+    covariates, adjust : list of str
+        The names of those columns, which are among the features.
+    paired : str or None
+        The name of the subjects' column, which is among the features too.
     """
 
     features: pd.DataFrame
@@ -76,6 +81,10 @@ class LabelledTable:
     batch: str | None
     batches: Array | None
     identifiers: Array | None
+    task: Task = "class"
+    covariates: list[str] = field(default_factory=list)
+    adjust: list[str] = field(default_factory=list)
+    paired: str | None = None
 
     def sample_names(self, rows: Array | slice) -> Array:
         """The identifiers of some rows, or else their numbers in the file, as in ``row 7``.
@@ -113,6 +122,11 @@ def labelled_table(
     use: Columns = (),
     categorical: Columns = (),
     options: ReadOptions | None = None,
+    task: Task | None = None,
+    metadata: str | os.PathLike[str] | None = None,
+    covariates: Columns = (),
+    adjust: Columns = (),
+    paired: Column | None = None,
 ) -> LabelledTable:
     """Read a file, and split it into features, labels and groups.
 
@@ -143,6 +157,15 @@ def labelled_table(
         Columns to read as categories, though they hold numbers.
     options : ReadOptions, optional
         How to read the file.
+    task : {"class", "number"}, optional
+        What the target holds. By default it is what the target looks like.
+    metadata : str or path-like, optional
+        A sample sheet, whose first column names the file's rows or columns. Any column given here may be one
+        of the sheet's; its others are left out.
+    covariates, adjust : columns
+        Columns to keep, for `BPF`'s ``required_features`` and `TableModel`'s ``adjust``.
+    paired : column
+        One more column of groups, which is also kept for `TableModel`'s ``paired``.
 
     Returns
     -------
@@ -160,35 +183,37 @@ def labelled_table(
     (['dose'], 'Left out 1 row without a label (row 6).')
     >>> folder.cleanup()
     """
-    file = TableFile(path, options, [] if as_place(str(target)) is not None else [str(target)], whole=False)
-    label_column = file.position(target)
+    check_choice(task, "task", (None, "class", "number"))
+    file = open_table(path, options, [] if as_place(str(target)) is not None else [str(target)], metadata)
+    label_column = target_position(file, target)
     batch_column = None if batch is None else file.position(batch)
-    named = [] if groups is None or groups is False else file.positions(groups)
+    subjects = [] if paired is None else [file.position(paired)]
+    named = list(dict.fromkeys([*subjects, *(() if groups is None or groups is False else file.positions(groups))]))
     dropped, used, as_text = (set(file.positions(given)) for given in (drop, use, categorical))
+    required, removed = file.positions(covariates), file.positions(adjust)
     grouping = list(dict.fromkeys(named if batch_column is None else [*named, batch_column]))
-    if label_column in grouping:
-        raise ValueError(
-            "The groups cannot be the target: each class would then be absent from a training fold."
-        )
+    _check_roles(file, label_column, grouping, dropped, required, removed, subjects)
+    used |= {*required, *removed}
+    as_text |= {*subjects, *(j for j in removed if j in grouping or _NUMBERED_LEVELS.search(file.names[j]))}
 
-    others = set(range(len(file.names))) - {label_column, *dropped, *grouping}
+    others = set(range(len(file.names))) - {label_column, *dropped, *grouping} | {*removed, *subjects}
     candidates = sorted(others - as_text - file.source.metadata)
     block, spooled, numbers = read_or_spool(
         file, candidates, {label_column, *grouping, *others} - {*candidates}
     )
-    labels = file.text(block, label_column, unify=True)
-    is_kept, notes = _labelled_rows(labels, file.names[label_column], block.rows, classes)
+    given = read_target(file, block, label_column, task or ("class" if label_column in as_text else None), classes)
+    labels, is_kept, notes = learnable(given, file.names[label_column]), given.is_kept, given.notes
     if not is_kept.all():
-        block, labels = block[np.flatnonzero(is_kept)], labels[is_kept]
+        block = block[np.flatnonzero(is_kept)]
         numbers = None if numbers is None else compacted(numbers, is_kept)
-    labels = _classes(labels, file.names[label_column], label_column in as_text | file.source.categorical)
     sharing = {file.names[j]: group_values(file, block, j) for j in grouping}
 
-    codes = pd.factorize(labels)[0]
+    codes, is_number = pd.factorize(labels)[0], given.task == "number"
+    strata = pd.factorize(Numbers.of(labels, np.ones(len(labels))).strata)[0] if is_number else codes
     unread = sorted(others.difference(spooled))
-    columns, left_out, day_first = read_features(file, block, unread, used, as_text, codes)
+    columns, left_out, day_first = read_features(file, block, unread, used, as_text, strata)
     notes += left_out_notes(file, left_out)
-    if not columns and not spooled:
+    if not {*columns, *spooled} - {*required, *removed, *subjects}:
         raise ValueError(" ".join(["No column is left to learn from.", *notes]))
     features = as_frame(file, block, columns)
     notes += (encoding_notes := _encoding_notes(features))
@@ -202,12 +227,13 @@ def labelled_table(
         features.attrs["units"] = file.units  # so that a model can refuse new rows in another unit
     if day_first:
         features.attrs["day_first"] = day_first  # so that it reads the dates of new rows alike
-    notes += _label_notes(features, labels, block.rows)
-    notes += (leaks := _order_notes(features, codes))
+    notes += [] if is_number else _label_notes(features, labels, block.rows)
+    notes += (leaks := _order_notes(features, strata))
 
     identifiers = {file.names[j]: file.text(block, j) for j in left_out.get(IDENTIFIER, ())}
     inferred = {} if named or groups is False else identifiers
-    group_codes, group_columns, group_notes = held_out_together(sharing, inferred, labels)
+    classes_of_rows = None if is_number else labels
+    group_codes, group_columns, group_notes = held_out_together(sharing, inferred, classes_of_rows)
     batch_name = None if batch_column is None else file.names[batch_column]
     own = {file.names[j]: sharing[file.names[j]] for j in named}
     repeating = [
@@ -226,61 +252,39 @@ def labelled_table(
         target=file.names[label_column],
         columns=file.names,
         group_columns=group_columns,
-        groups_without_batch=held_out_together(own, inferred, labels)[0] if batch_name else group_codes,
+        groups_without_batch=held_out_together(own, inferred, classes_of_rows)[0] if batch_name else group_codes,
         batch=batch_name,
         batches=sharing[batch_name] if batch_name else None,
-        identifiers=best_names([*identifiers.values(), *own.values()]),
+        identifiers=sample_names(file, block, [*identifiers.values(), *own.values()]),
+        task=given.task,
+        covariates=[file.names[j] for j in required],
+        adjust=[file.names[j] for j in removed],
+        paired=file.names[subjects[0]] if subjects else None,
     )
 
 
-def _labelled_rows(labels: Array, name: str, rows: Array, classes: Iterable[Any]) -> tuple[Array, list[str]]:
-    """Which rows have a label, and one of ``classes`` if any are given."""
-    codes, found = pd.factorize(labels)
-    if not len(found):
-        raise ValueError(f"The target '{name}' is empty.")
-    is_kept, notes = codes >= 0, []
-    if not is_kept.all():
-        notes.append(
-            f"Left out {counted(np.sum(~is_kept), 'row')} without a label ({rows_named(rows[~is_kept])})."
-        )
-    if wanted := listed(classes, found):
-        matches = match(wanted, found)
-        if unknown := [label for label, places in zip(wanted, matches, strict=True) if not places]:
-            raise ValueError(f"The target '{name}' has no class {quoted(unknown)}. It has {quoted(found)}.")
-        is_other = is_kept & ~np.isin(codes, np.concatenate(matches))
-        if is_other.any():
-            others = quoted(pd.unique(labels[is_other]))
-            notes.append(f"Left out {counted(is_other.sum(), 'row')} of other classes ({others}).")
-        is_kept &= ~is_other
-    return is_kept, notes
-
-
-def _classes(labels: Array, name: str, is_declared: bool) -> Array:
-    """The labels as integers if they all are, and as text otherwise. Refuses what cannot be classes."""
-    codes, texts = pd.factorize(labels)
-    counts = np.bincount(codes)
-    values = parse_column(texts.tolist()).values
-    is_continuous = 2 * np.isnan(values).sum() < len(texts) and looks_continuous(values[codes])
-    if is_continuous and not is_declared:
+def _check_roles(
+    file: TableFile,
+    target: int,
+    grouping: list[int],
+    dropped: set[int],
+    covariates: list[int],
+    adjust: list[int],
+    subjects: list[int],
+) -> None:
+    """Refuse a column that is given two roles which exclude each other."""
+    if target in grouping:
         raise ValueError(
-            f"The target '{name}' looks continuous: it has {len(texts):,} different numbers in "
-            f"{len(labels):,} rows. A target holds classes. Choose another column, group the numbers "
-            "into ranges, or name it with --categorical if each number really is a class."
+            "The groups cannot be the target: each class would then be absent from a training fold."
         )
-    if len(texts) > MAX_CLASSES:
-        raise ValueError(f"The target '{name}' has {len(texts):,} classes, and the limit is {MAX_CLASSES}.")
-    if not is_continuous and all(map(_INTEGER.fullmatch, texts)):
-        exact = [Decimal(text.replace(",", ".")) for text in texts]
-        if all(abs(value) < 2**63 and value == int(value) for value in exact):
-            texts = np.array(list(map(int, exact)))
-    if len(set(texts)) < 2:
-        raise ValueError(f"The target '{name}' has only one class, '{texts[0]}'; at least two are needed.")
-    if 2 * np.sum(counts == 1) > len(labels):
-        raise ValueError(
-            f"The target '{name}' has {len(texts):,} different values in {len(labels):,} rows, so it holds "
-            "identifiers or a continuous measurement, and not classes."
-        )
-    return texts[codes]
+    for option, columns, others, role in [
+        ("--covariates or --adjust", [*covariates, *adjust], [target], "is the target"),
+        ("--covariates, --adjust or --paired", [*covariates, *adjust, *subjects], dropped, "is dropped"),
+        ("--covariates", covariates, grouping, "is held out whole"),
+        ("--adjust", adjust, subjects, "is centred away by --paired"),
+    ]:
+        if both := [file.names[j] for j in columns if j in others]:
+            raise ValueError(f"{quoted(both)} {role}, so {option} cannot name it.")
 
 
 def _label_notes(features: pd.DataFrame, labels: Array, rows: Array) -> list[str]:

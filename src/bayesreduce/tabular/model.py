@@ -1,4 +1,4 @@
-"""A classifier together with the encoding of its table: what ``bayesreduce fit`` saves."""
+"""A model together with the encoding of its table: what ``bayesreduce fit`` saves."""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -16,6 +16,11 @@ from bayesreduce.core.routing import final_step, fit_with
 from bayesreduce.core.tables import column_names, row_index
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import CheckedClassifierMixin, check_same_index, frequency_weights
+from bayesreduce.core.target import read_numbers
+from bayesreduce.core.words import locate
+from bayesreduce.evaluation.positive import class_code
+from bayesreduce.prepare import Adjust
+from bayesreduce.tabular.pairing import Pairing
 from bayesreduce.prepare.answers import classify_rows
 from bayesreduce.prepare.reading import as_table, matched_columns
 from bayesreduce.prepare.spectra import Spectra
@@ -26,8 +31,15 @@ def _inner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
+def _with_attrs(table: Any, given: Any) -> Any:
+    """The table with the file's units, and its order of day and month."""
+    if isinstance(given, pd.DataFrame) and isinstance(table, pd.DataFrame):
+        table.attrs = given.attrs
+    return table
+
+
 class TableModel(CheckedClassifierMixin, BaseEstimator):
-    """A classifier that takes tables with missing values, categories and extra columns.
+    """A classifier or a regressor that takes tables with missing values, categories and extra columns.
 
     It acts as a pipeline of `TableEncoder` and ``estimator`` that also passes on ``groups``, ``is_novel``,
     ``loadings`` and the estimator's fitted attributes. Those refer to the columns of `encode`. An estimator
@@ -36,19 +48,27 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : classifier
+    estimator : classifier or regressor
         It is cloned at `fit`.
     preparation : transformer, optional
         Applied first, such as `Spectra`. It must keep the table's columns.
+    paired : str, optional
+        The column of subjects. Each subject's rows are then centred, here and in new rows, which must
+        therefore come two or more to a subject. The column is no feature, and gives the default groups.
+    adjust : list of str, optional
+        Columns whose effect `Adjust` then takes out of the others. The estimator's ``required_features`` stay
+        as they are; otherwise the named columns are no features.
+    threshold : (class, float), optional
+        `predict` gives this class from this posterior on, and the likeliest of the others below it.
     target, file_columns : str and list of str, optional
         The training file's target and all its columns, by which the commands read a file without a header.
 
     Attributes
     ----------
-    estimator_, preparation_ : the fitted copies
+    estimator_, preparation_, pairing_, adjustment_ : the fitted parts, or None
     encoder_ : TableEncoder, or the estimator's own
-    sources_ : ndarray
-        The input column behind each column of `encode`.
+    kept_, sources_ : ndarray
+        The input column behind each column of `corrected`, and of `encode`.
     needed_ : ndarray or None
         Whether new rows need each input column; None if they need all.
     blank_posterior_ : ndarray or None
@@ -70,11 +90,17 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         preparation: Any = None,
         target: str | None = None,
         file_columns: list[str] | None = None,
+        paired: str | None = None,
+        adjust: list[str] | None = None,
+        threshold: tuple[Any, float] | None = None,
     ) -> None:
         self.estimator = estimator
         self.preparation = preparation
         self.target = target
         self.file_columns = file_columns
+        self.paired = paired
+        self.adjust = adjust
+        self.threshold = threshold
 
     @kept_warning_filters
     def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -107,19 +133,42 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         self.n_features_in_, self.column_names_ = table.shape[1], column_names(table)
         if self.column_names_:
             self.feature_names_in_ = np.array(self.column_names_, object)
+        if (self.paired or self.adjust) and not self.column_names_:
+            raise ValueError("paired and adjust name columns, but X has no names. Pass a DataFrame.")
         self.preparation_ = None if self.preparation is None else clone(self.preparation)
+        self.pairing_, self.adjustment_, given = None, None, table
         if self.preparation_ is not None:
-            given, table = table, self.preparation_.fit_transform(table, y)
-            if isinstance(given, pd.DataFrame) and isinstance(table, pd.DataFrame):
-                table.attrs = given.attrs  # the file's units, and its order of day and month
+            table = _with_attrs(self.preparation_.fit_transform(table, y), given)
+        if self.paired:
+            self.pairing_ = Pairing(self.paired).fit(table := table.set_axis(self.column_names_, axis=1), y)
+            groups = self.pairing_.subjects(table) if groups is None else groups
+            table = _with_attrs(self.pairing_.transform(table), given)
+        if self.adjust:
+            self.adjustment_ = Adjust(self.adjust).fit(table, sample_weight=sample_weight)
+            table = _with_attrs(self._adjusted(table), given)
+        self.kept_ = np.arange(self.n_features_in_)
+        if self.paired or self.adjust:
+            self.kept_ = np.array(locate(column_names(table) or [], self.column_names_ or []))
         if not (tags.string and tags.allow_nan):
             self.encoder_ = TableEncoder().set_output(transform="default")
-            table = self._framed(self.encoder_.fit_transform(table, y, sample_weight, groups), table)
+            classes = y
+            if is_regressor(self):  # the encoder relates levels and blanks to slices of a number
+                classes = read_numbers(np.asarray(y), frequency_weights(sample_weight, len(y))).strata
+            table = self._framed(self.encoder_.fit_transform(table, classes, sample_weight, groups), table)
         self.estimator_ = fit_with(
             clone(self.estimator), table, y, sample_weight=sample_weight, groups=groups
         )
-        self.blank_posterior_ = self._priors(y, sample_weight) if self._encodes else None
+        self.blank_posterior_ = self._priors(y, sample_weight) if self._encodes and is_classifier(self) else None
         return self
+
+    def _adjusted(self, table: pd.DataFrame) -> pd.DataFrame:
+        assert self.adjustment_ is not None
+        adjusted = self.adjustment_.transform(table)
+        required = getattr(self.estimator, "required_features", None)
+        names = [name for name in np.atleast_1d(required) if isinstance(name, str)]
+        spared = table.columns[locate(names, list(table.columns))]
+        joined = pd.concat([adjusted.drop(columns=spared, errors="ignore"), table[spared]], axis=1)
+        return joined[table.columns[table.columns.isin(joined.columns)]]
 
     def _priors(self, y: Any, sample_weight: Any) -> Array:
         if (priors := getattr(final_step(self.estimator_), "priors_", None)) is not None:
@@ -134,16 +183,21 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
 
     @property
     def sources_(self) -> Array:
-        return self.encoder_.sources_ if self._encodes else np.arange(self.n_features_in_)
+        return self.kept_[self.encoder_.sources_] if self._encodes else self.kept_
 
     @property
     def needed_(self) -> Array | None:
-        needed = getattr(getattr(self, "encoder_", None), "needed_", None)
-        if needed is None or self.preparation_ is None:
-            return needed
-        if not isinstance(self.preparation_, Spectra):
+        inner = getattr(getattr(self, "encoder_", None), "needed_", None)
+        if inner is None or not isinstance(self.preparation_, Spectra | None):
             return None
-        return needed | np.isin(np.arange(len(needed)), self.preparation_.columns_)
+        needed = np.ones(self.n_features_in_, bool)
+        needed[self.kept_] = inner
+        if self.preparation_ is not None:
+            needed[self.preparation_.columns_] = True
+        if self.adjustment_ is not None:
+            named = self.adjustment_.feature_names_in_[self.adjustment_.covariates_]
+            needed |= np.isin(self.feature_names_in_, named)
+        return needed
 
     @kept_warning_filters
     def encode(self, X: Any) -> Any:
@@ -163,7 +217,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         return self._framed(self.encoder_.transform(table), table) if self._encodes else table
 
     def corrected(self, X: Any) -> Any:
-        """The table after ``preparation``.
+        """The table after ``preparation``, ``paired`` and ``adjust``.
 
         Parameters
         ----------
@@ -173,15 +227,17 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         Returns
         -------
         array, DataFrame or sparse matrix
-            The same columns, corrected.
+            The columns at the positions ``kept_``, corrected.
         """
         check_is_fitted(self, "estimator_")
-        if self.preparation_ is None:
+        if self.preparation_ is None and not (self.pairing_ or self.adjustment_):
             return as_table(X)
         table = matched_columns(X, self, self.needed_)
         if self.column_names_:
             table = pd.DataFrame(table).set_axis(self.column_names_, axis=1)
-        return self.preparation_.transform(table)
+        for step in (self.preparation_, self.pairing_):
+            table = table if step is None else step.transform(table)
+        return table if self.adjustment_ is None else self._adjusted(table)
 
     def _framed(self, features: Any, table: Any = None) -> Any:
         if issparse(features) or self.encoder_.is_sparse_:
@@ -190,17 +246,19 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         return pd.DataFrame(features, index, self.encoder_.get_feature_names_out(), copy=False)
 
     @kept_warning_filters
-    def _classify(self, method: str, X: Any) -> Array:
+    def _answer(self, method: str, X: Any) -> Array:
         table = self.corrected(X)
         if not self._encodes:
             return getattr(self.estimator_, method)(table)
+        if is_regressor(self):
+            return self.estimator_.predict(self._framed(self.encoder_.transform(table), table))
         rows = self.encoder_.encode(table)
         return classify_rows(
             method, self.estimator_, self.encoder_, rows, self._framed, self.blank_posterior_
         )
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row.
+        """The most probable class of each row, or that which ``threshold`` gives; or the expected number.
 
         Parameters
         ----------
@@ -212,7 +270,69 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples,)
             The predicted labels.
         """
-        return self._classify("predict", X)
+        if self.threshold is None:
+            return self._answer("predict", X)
+        return self.decide(self.predict_proba(X))
+
+    @available_if(_inner_has("predict_proba"))
+    def decide(self, posteriors: Array) -> Array:
+        """The class for each row of posteriors: the likeliest, unless ``threshold`` says otherwise.
+
+        Parameters
+        ----------
+        posteriors : ndarray of shape (n_samples, n_classes)
+            As from `predict_proba`, or their means over a specimen's rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+        """
+        if self.threshold is not None:
+            code, posteriors = class_code(self.threshold[0], self.classes_), np.array(posteriors)
+            posteriors[:, code] = np.where(posteriors[:, code] >= self.threshold[1], np.inf, -np.inf)
+        return self.classes_[posteriors.argmax(axis=1)]
+
+    @available_if(_inner_has("predict_interval"))
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """The estimator's intervals for new responses.
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+        level : float
+            The proportion of new responses that the intervals are to hold.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The lower and upper ends.
+        """
+        encoded = self.encode(X)
+        return self.estimator_.predict_interval(encoded, level)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The proportion of rows that are classified correctly, or a regressor's R².
+
+        Parameters
+        ----------
+        X : array, DataFrame or sparse matrix
+            Rows with the training table's columns.
+        y : array-like of shape (n_samples,)
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            The rows' frequencies.
+
+        Returns
+        -------
+        float
+            The weighted score.
+        """
+        if not is_regressor(self):
+            return super().score(X, y, sample_weight)
+        check_same_index(X, y=y, sample_weight=sample_weight)
+        return RegressorMixin.score(self, X, y, sample_weight)
 
     @available_if(_inner_has("predict_proba"))
     def predict_proba(self, X: Any) -> Array:
@@ -228,7 +348,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes)
             A column for each of ``classes_``.
         """
-        return self._classify("predict_proba", X)
+        return self._answer("predict_proba", X)
 
     @available_if(_inner_has("predict_log_proba"))
     def predict_log_proba(self, X: Any) -> Array:
@@ -244,7 +364,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples, n_classes)
             A column for each of ``classes_``.
         """
-        return self._classify("predict_log_proba", X)
+        return self._answer("predict_log_proba", X)
 
     @available_if(_inner_has("is_novel"))
     @kept_warning_filters
@@ -364,4 +484,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         tags.transformer_tags = get_tags(self.estimator).transformer_tags
+        if is_regressor(self.estimator):
+            tags.estimator_type, tags.classifier_tags = "regressor", None
+            tags.regressor_tags = get_tags(self.estimator).regressor_tags
         return tags

@@ -12,31 +12,38 @@ import pandas as pd
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, locate, quoted, rows_named
 from bayesreduce.io.tables.blocks import Block, ReadOptions
+from bayesreduce.io.tables.metadata import open_table
 from bayesreduce.io.tables.sheet import positional_names
-from bayesreduce.io.tables.table import TableFile, as_truths
+from bayesreduce.io.tables.table import as_truths
 from bayesreduce.prepare.frames import level_codes
 from bayesreduce.prepare.numbers import StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
-from bayesreduce.tabular.readers import encoder_of, needed_columns, readers
+from bayesreduce.tabular.readers import column_types, encoder_of, needed_columns, readers
 
 
 class NewRows:
     """Iterates over ``(block, X)``. Columns are matched by name if the model knows names, else by order."""
 
     def __init__(
-        self, model: Any, path: str | os.PathLike[str], options: ReadOptions, drop: Iterable[str] = ()
+        self,
+        model: Any,
+        path: str | os.PathLike[str],
+        options: ReadOptions,
+        drop: Iterable[str] = (),
+        metadata: str | os.PathLike[str] | None = None,
     ) -> None:
         parts = readers(model)
         first = next(filter(encoder_of, parts), parts[0])
-        self._encoder = encoder_of(first)
-        self._levels = getattr(self._encoder, "levels_", None)
+        self._types = column_types(first)
+        self._is_paired = any(getattr(part, "pairing_", None) for part in parts)
+        self._has_encoder = encoder_of(first) is not None
         # A ColumnTransformer has its own rules.
         self._takes_anything = any(hasattr(part, "transformers_") for part in parts)
         names = getattr(first, "column_names_", None) or list(getattr(first, "feature_names_in_", ()))
         self._is_needed = np.any([needed_columns(part) for part in parts], axis=0)
         self._features = np.flatnonzero(self._is_needed | (not names)).tolist()
         self._names = [names[feature] for feature in self._features] if names else []
-        self.file = TableFile(path, options, self._names, whole=False)
+        self.file = open_table(path, options, self._names, metadata)
         self._n_missing: Counter[str] = Counter()
         self._last_gap: tuple[str, Array] | None = None
         self._unseen: dict[str, list[str]] = {}
@@ -77,34 +84,41 @@ class NewRows:
         return found
 
     def __iter__(self) -> Iterator[tuple[Block, Any]]:
-        for block in self.file.blocks():
-            plain = self.file.plain(block, self._positions)
-            columns = {
-                feature: self._column(block, feature, position, plain.get(position))
-                for feature, position in zip(self._features, self._positions, strict=True)
-            }
-            frame = pd.DataFrame(columns, index=block.rows, copy=False)
-            yield block, frame.set_axis(self._names, axis=1) if self._names else frame.to_numpy()
+        # A subject's rows may stand anywhere in the file.
+        for block in [self.file.whole()] if self._is_paired else self.file.blocks():
+            yield block, self.table(block)
+
+    def table(self, block: Block) -> Any:
+        """The block's rows as the model takes them."""
+        plain = self.file.plain(block, self._positions)
+        columns = {
+            feature: self._column(block, feature, position, plain.get(position))
+            for feature, position in zip(self._features, self._positions, strict=True)
+        }
+        frame = pd.DataFrame(columns, index=block.rows, copy=False)
+        return frame.set_axis(self._names, axis=1) if self._names else frame.to_numpy()
 
     def _column(self, block: Block, feature: int, position: int, values: Array | None) -> Any:
         name = self.file.names[position]
         if not self._is_needed[feature]:
             return np.full(len(block), np.nan)
-        if self._levels and (levels := self._levels[feature]) is not None:
+        kind = self._types[feature]
+        if (levels := kind.levels) is not None:
             categories = pd.Categorical(self.file.text(block, position, keep=levels))
+            if not kind.is_feature:  # the step that takes it speaks of its own levels
+                return categories
             distinct = pd.Series(pd.Categorical(categories.categories))
             if len(unseen := distinct[level_codes(distinct, levels) < 0]):
                 self._unseen.setdefault(name, list(unseen))
             self._n_missing[name] += int(categories.isna().sum()) * (len(levels) > 1)
             return categories
-        is_date = self._encoder is not None and self._encoder.types_.is_date[feature]
-        if is_date or (self._takes_anything and position in self.file.source.text_columns):
+        if kind.is_date or (self._takes_anything and position in self.file.source.text_columns):
             return self.file.text(block, position)
         if values is None:
             try:
                 column = self.file.parsed(block, position, numeric=True)
-                if self._encoder is not None:
-                    unit = column.unit if feature in self._encoder.types_.units else ""  # for it to check
+                if self._has_encoder:
+                    unit = column.unit if kind.has_unit else ""  # for it to check
                     if unit or column.sides.any():
                         return column._replace(unit=unit).as_text()
                 values = column.values

@@ -1,6 +1,6 @@
 """The parts of a fitted model that are handed a table's columns as they are."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,30 @@ def encoder_of(reader: Any) -> ColumnEncoder | None:
     """What knows the types of the reader's columns, if anything does."""
     encoder = getattr(reader, "encoder_", reader)
     return encoder if isinstance(encoder, ColumnEncoder) else None
+
+
+class ColumnType(NamedTuple):
+    """How a column was read in training. Subjects and the columns that are adjusted for are no features."""
+
+    levels: list[str] | None = None
+    is_date: bool = False
+    has_unit: bool = False
+    is_feature: bool = True
+
+
+def column_types(reader: Any) -> list[ColumnType]:
+    """Of each of the reader's columns. They are plain numbers if nothing knows better."""
+    found = [ColumnType()] * reader.n_features_in_
+    encoder, names = encoder_of(reader), getattr(reader, "column_names_", None) or []
+    places = {name: position for position, name in enumerate(names)}
+    for step in (getattr(reader, "pairing_", None), getattr(reader, "adjustment_", None), encoder):
+        if step is not None:
+            types = step.types_
+            is_whole = len(types.levels) == len(found)
+            for j, levels in enumerate(types.levels):
+                kind = ColumnType(levels, types.is_date[j], j in types.units, step is encoder)
+                found[j if is_whole else places[types.names[j]]] = kind
+    return found
 
 
 def needed_columns(reader: Any) -> Array:

@@ -27,6 +27,7 @@ class NovelRows:
         """``is_novel`` of one more block."""
         is_novel = np.asarray(self._reader.is_novel(X))
         if self._n_novel < _MOST_ROWS and is_novel.any():
+            X = self._reader.corrected(X) if isinstance(self._reader, TableModel) else X
             self._kept.append(X.take(np.flatnonzero(is_novel)[:_MOST_ROWS], axis=0))
         self._n_rows += len(is_novel)
         self._n_novel += int(is_novel.sum())
@@ -54,8 +55,6 @@ class NovelRows:
         if encoder is None or encoder.support_ is not None:  # bounds put its medians on another scale
             return []
         table = (pd.concat if isinstance(self._kept[0], pd.DataFrame) else np.concatenate)(self._kept)
-        if isinstance(self._reader, TableModel):
-            table = self._reader.corrected(table)
         types, medians = encoder.types_, encoder.medians_
         cells = read_cells(matched_columns(table, encoder, encoder.needed_), types, encoder.needed_)
         with np.errstate(divide="ignore", invalid="ignore"):

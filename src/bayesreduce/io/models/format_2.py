@@ -36,4 +36,8 @@ def _encoder(encoder: ColumnEncoder) -> None:
     encoder.range_, encoder.donors_, encoder.curves_ = _range_of_fences(encoder), None, None
 
 
-UPGRADES: dict[str, Callable[[Any], None]] = {"ColumnEncoder": _encoder}
+def _table_model(model: Any) -> None:
+    model.pairing_, model.adjustment_, model.kept_ = None, None, np.arange(model.n_features_in_)
+
+
+UPGRADES: dict[str, Callable[[Any], None]] = {"ColumnEncoder": _encoder, "TableModel": _table_model}

@@ -106,6 +106,9 @@ class Source:
     is_hand_typed: bool = False  # whether declared categories may hold slips of spelling
     metadata: frozenset[int] = frozenset()  # declared to describe the rows, and not to be learned from
     index: tuple[int, ...] = ()  # stored as a DataFrame's index
+    from_sheet: frozenset[int] = frozenset()  # joined from a sample sheet
+    sample_column: int | None = None  # the names by which they were joined
+    has_samples_in_columns: bool = False  # whether the rows' numbers are those of an export's columns
     notes: list[str] = field(default_factory=list)
 
     def first_block(self) -> Block:
