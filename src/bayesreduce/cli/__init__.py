@@ -15,12 +15,13 @@ from bayesreduce import __version__
 from bayesreduce.cli.apply import predict, transform
 from bayesreduce.cli.benchmark import benchmark
 from bayesreduce.cli.console import say
+from bayesreduce.cli.evaluate import evaluate
 from bayesreduce.cli.fit import FitCommand, fit
 from bayesreduce.cli.outliers import outliers
 from bayesreduce.cli.signals import exiting_on_signals
 
 app = typer.Typer(
-    help="From a labelled table to a few readable axes, a classifier and its predictions.",
+    help="From a table with a class or a number to a few readable axes, a model and its predictions.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -28,7 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command(cls=FitCommand)(fit)
-for _command in (predict, transform, outliers, benchmark):
+for _command in (evaluate, predict, transform, outliers, benchmark):
     app.command()(_command)
 
 

@@ -67,6 +67,26 @@ def progress() -> Iterator["Progress"]:
 
 
 @contextmanager
+def compilation_notice() -> Iterator[None]:
+    """Say why the command waits, the first time that numba compiles a loop instead of loading it."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        is_given = False
+
+        def on_start(self, _: object) -> None:
+            if not self.is_given:
+                self.is_given = True
+                say("Compiling numerical routines on their first use. Later runs load them, and start sooner.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+@contextmanager
 def collected_warnings(most: int = 5) -> Iterator[list[str]]:
     """A list that gathers the first few different warnings, which each fold would otherwise repeat."""
     found: list[str] = []
@@ -81,9 +101,9 @@ def collected_warnings(most: int = 5) -> Iterator[list[str]]:
         yield found
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work is done, an output that is also an input or that has nowhere to go."""
-    taken = dict.fromkeys(inputs, "an input of this command")
+    taken = dict.fromkeys(filter(None, inputs), "an input of this command")
     for output in filter(None, outputs):
         for other, role in taken.items():
             both_exist = output.exists() and other.exists()

@@ -8,11 +8,11 @@ from typer import Option
 from typer.core import TyperCommand
 
 from bayesreduce.cli import options as shared
-from bayesreduce.cli.console import check_outputs, collected_warnings, printable, progress, say, show
+from bayesreduce.cli.console import check_outputs, collected_warnings, compilation_notice, printable, progress, say, show
+from bayesreduce.cli.results import Outputs
 
 if TYPE_CHECKING:
     from bayesreduce.io.tables import ReadOptions
-    from bayesreduce.report.analysis import Analysis
     from bayesreduce.tabular import LabelledTable, TableModel
 
 
@@ -22,6 +22,9 @@ class Warp(StrEnum):
     never = "never"
 
 
+Task = StrEnum("Task", ["class", "number"])
+_CLASS_DEFAULTS = {"reducer": "l2pdm", "classifier": "kernel"}
+_FOR_CLASSES = ("reducer", "classifier", "priors", "scatter", "positive", "sensitivity")
 _WARPS = {Warp.auto: "auto", Warp.always: True, Warp.never: False, None: None}
 _OPTIONAL_VALUES = {
     "--derivative": ("1", "2", "0"),
@@ -52,22 +55,27 @@ class FitCommand(TyperCommand):
 @shared.reads_files
 def fit(
     file: shared.File,
-    target: Annotated[
-        str,
-        Option(
-            "--target", "-t", metavar="COLUMN", help="The labels: a name, or a position (1 first, -1 last)."
-        ),
-    ],
+    target: shared.Target,
+    metadata: shared.Metadata = None,
     out: Annotated[Path | None, Option("--out", "-o", metavar="MODEL", help="Save the model here.")] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of figures.")] = None,
-    json: Annotated[Path | None, Option(metavar="FILE.json", help="Write the summary for programs.")] = None,
-    features: Annotated[Path | None, Option(metavar="FILE.csv", help="Write the ranked features.")] = None,
-    predictions: Annotated[
-        Path | None, Option(metavar="FILE.csv", help="Write each row's held-out prediction and coordinates.")
-    ] = None,
+    report: shared.Report = None,
+    json: shared.Json = None,
+    features: shared.Features = None,
+    predictions: shared.Predictions = None,
+    task: Annotated[Task | None, Option(help="What the target holds.  [default: what it looks like]")] = None,
     classes: shared.Classes = None,
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The class to be found.  [default: of two, a rare one]")
+    positive: shared.Positive = None,
+    sensitivity: Annotated[
+        float | None, Option(metavar="S", help="Save a threshold that finds this share of it, such as 0.95.")
+    ] = None,
+    covariates: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Always keep these, and test whether the others add to them.")
+    ] = None,
+    adjust: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Take these columns' effect out of the others.")
+    ] = None,
+    paired: Annotated[
+        str | None, Option(metavar="COLUMN", help="Centre each subject's rows, and hold subjects out whole.")
     ] = None,
     groups: shared.Groups = None,
     batch: shared.Batch = None,
@@ -96,7 +104,11 @@ def fit(
         Option(metavar="PRIORS", help="'equal', or as in ill=1,well=9.  [default: class proportions]"),
     ] = None,
     warp: Annotated[
-        Warp | None, Option(help="Transform skewed columns; alone, always.  [default: where it helps]")
+        Warp | None,
+        Option(
+            help="always (or the option alone): map every numeric column to its normal scores. never: keep "
+            "the axes linear in the columns. auto: WARPAUTO  [default: auto, but never with a named --reducer]"
+        ),
     ] = None,
     scatter: Annotated[
         str | None, Option(metavar="NAME", help="Fit without the gross outliers that this estimator finds.")
@@ -113,27 +125,29 @@ def fit(
     *,
     reading: "ReadOptions",
 ) -> None:
-    """Learn axes and a classifier, and test them on held-out rows.
+    """Learn axes and a model of a class or a number, and test them on held-out rows.
 
-    Prints a verdict in plain words, the error beside two baselines, the confusion matrix and the features
-    that matter.
+    Prints a verdict in plain words, the error beside two baselines, and the features and axes that matter.
 
     \b
     Example:
       bayesreduce fit wine.csv --target class --out wine.skops --report wine.html
     """
-    check_outputs([out, report, json, features, predictions], [file])
+    outputs = Outputs(report, json, features, predictions)
+    check_outputs([out, *outputs], [file, metadata])
+    outputs.check_names()
+    if sensitivity is not None and not 0 < sensitivity <= 1:
+        raise ValueError(f"--sensitivity is a share above 0 and up to 1, such as 0.95; got {sensitivity:g}.")
 
-    from bayesreduce.cli.output import check_csv_name
-    from bayesreduce.report.analysis import analyse
     from bayesreduce.report.design import Request
+    from bayesreduce.report.running import analyse
     from bayesreduce.report.text import summary
     from bayesreduce.tabular import labelled_table
 
-    for path in filter(None, (features, predictions)):
-        check_csv_name(path)
-    choices = {"classes": classes or (), "use": use or (), "categorical": categorical or ()}
-    table = labelled_table(file, target, groups, drop or (), batch=batch, options=reading, **choices)
+    lists = {"classes": classes, "use": use, "categorical": categorical, "covariates": covariates, "adjust": adjust}
+    choices: dict[str, Any] = {name: given or () for name, given in lists.items()}
+    choices |= {"batch": batch, "task": task and task.value, "metadata": metadata, "paired": paired}
+    table = labelled_table(file, shared.one_target(target), groups, drop or (), options=reading, **choices)
     notes = [note for note in table.notes if note not in table.encoding_notes]  # the model says those
     say(*notes)
     settings: dict[str, Any] = {
@@ -144,11 +158,23 @@ def fit(
         "priors": priors,
         "warp": warp and warp.value,
         "scatter": scatter,
+        "positive": positive,
+        "sensitivity": sensitivity,
+        "covariates": table.covariates or None,
+        "adjust": table.adjust or None,
+        "paired": table.paired,
         "seed": seed,
     }
+    if table.task == "number":
+        if refused := [f"--{name}" for name in _FOR_CLASSES if settings.pop(name) != _CLASS_DEFAULTS.get(name)]:
+            raise ValueError(
+                f"'{table.target}' is read as a number, so {' and '.join(refused)} cannot be used. If it holds "
+                "classes, give --task class."
+            )
     model = _model(table, snv, derivative, **settings)
-    with progress() as bar, collected_warnings() as warned:
-        analysis = analyse(table, model, Request(folds, repeats, permutations, ordered, positive, seed), bar)
+    request = Request(folds, repeats, permutations, ordered, positive, seed, sensitivity)
+    with compilation_notice(), progress() as bar, collected_warnings() as warned:
+        analysis = analyse(table, model, request, bar)
     say(*(note for note in analysis.notes if note not in analysis.overruled_cells), *warned)
     show("\n\n".join(filter(None, [summary(analysis), "\n".join(table.cautions)])))
 
@@ -159,27 +185,41 @@ def fit(
 
         save(analysis.model, out)
         say(f"Saved the model to {out}.")
-    _write(analysis, printable(file.name), notes, given, report, json, features, predictions)
+    outputs.write(analysis, printable(file.name), notes, given)
 
 
 def _model(table: "LabelledTable", snv: bool, derivative: int, **settings: Any) -> "TableModel":
-    from bayesreduce import BPF
+    from bayesreduce import BPF, BPFRegressor
     from bayesreduce.methods import make_classifier, make_reducer
     from bayesreduce.prepare.spectra import Spectra
     from bayesreduce.tabular import TableModel
 
-    estimator = BPF(
-        make_reducer(settings["reducer"]),
-        n_components=settings["n_components"] or "auto",
-        classifier=make_classifier(settings["classifier"]),
-        max_features=settings["max_features"],
-        priors=_priors(settings["priors"], table.labels),
-        warp=_WARPS[settings["warp"]],
-        scatter=settings["scatter"],
-        random_state=settings["seed"],
+    common = {
+        "n_components": settings["n_components"] or "auto",
+        "max_features": settings["max_features"],
+        "required_features": settings["covariates"],
+        "warp": _WARPS[settings["warp"]],
+        "random_state": settings["seed"],
+    }
+    estimator = (
+        BPFRegressor(**common)
+        if table.task == "number"
+        else BPF(
+            make_reducer(settings["reducer"]),
+            classifier=make_classifier(settings["classifier"]),
+            priors=_priors(settings["priors"], table.labels),
+            scatter=settings["scatter"],
+            **common,
+        )
     )
-    spectra = Spectra(snv=snv, derivative=derivative) if snv or derivative else None
-    return TableModel(estimator, preparation=spectra, target=table.target, file_columns=table.columns)
+    return TableModel(
+        estimator,
+        preparation=Spectra(snv=snv, derivative=derivative) if snv or derivative else None,
+        target=table.target,
+        file_columns=table.columns,
+        paired=table.paired,
+        adjust=settings["adjust"],
+    )
 
 
 def _priors(text: str | None, labels: Any) -> Any:
@@ -204,37 +244,3 @@ def _priors(text: str | None, labels: Any) -> Any:
             f"{classes[0]}=1,{classes[1]}=9; got '{text}'."
         )
     return dict(zip(classes[codes].tolist(), (numbers / numbers.sum()).tolist(), strict=True))
-
-
-def _write(
-    analysis: "Analysis",
-    source: str,
-    notes: list[str],
-    settings: dict[str, Any],
-    report: Path | None,
-    json: Path | None,
-    features: Path | None,
-    predictions: Path | None,
-) -> None:
-    from bayesreduce.io.export import replacing, text_cells
-    from bayesreduce.report import exports
-
-    def page() -> str:
-        from bayesreduce.report.page import render
-
-        return render(analysis, source, notes, settings)
-
-    for path, what, content in [
-        (json, "summary", lambda: exports.json_summary(analysis, notes, settings)),
-        (features, "features", lambda: text_cells(exports.feature_table(analysis)).to_csv(index=False)),
-        (
-            predictions,
-            "predictions",
-            lambda: text_cells(exports.prediction_table(analysis)).to_csv(index=False),
-        ),
-        (report, "report", page),
-    ]:
-        if path:
-            with replacing(path) as stream:
-                stream.write(content().encode())
-            say(f"Wrote the {what} to {path}.")

@@ -18,6 +18,24 @@ CsvOut = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 
+Target = Annotated[
+    list[str],
+    Option(
+        "--target", "-t", metavar="COLUMN", help="The class or number: a name, or a position (1 first, -1 last)."
+    ),
+]
+Metadata = Annotated[
+    Path | None, Option(metavar="FILE", help="A sample sheet, whose first column names the rows or columns.")
+]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of figures.")]
+Json = Annotated[Path | None, Option(metavar="FILE.json", help="Write the summary for programs.")]
+Features = Annotated[Path | None, Option(metavar="FILE.csv", help="Write the ranked features.")]
+Predictions = Annotated[
+    Path | None, Option(metavar="FILE.csv", help="Write each row's held-out prediction and coordinates.")
+]
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="The class to be found.  [default: of two, a rare one]")
+]
 Groups = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="Hold out together the rows that share a value, such as a patient's."),
@@ -64,6 +82,13 @@ Transpose = Annotated[
 NotMissing = Annotated[
     list[str] | None, Option(metavar="WORD", help="A word such as NA that is a value here, and not missing.")
 ]
+
+
+def one_target(given: list[str]) -> str:
+    """A repeated option would otherwise replace the earlier one in silence."""
+    if len(set(given)) > 1:
+        raise ValueError(f"A model has one target, but {' and '.join(given)} were given. Fit a model to each.")
+    return given[0]
 
 
 def read_options(

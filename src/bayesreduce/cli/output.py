@@ -21,9 +21,9 @@ Columns = Sequence[tuple[str, Any]]
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".tsv")
 
 
-def kept_columns(file: TableFile, block: Block, names: list[str]) -> Columns:
+def kept_columns(file: TableFile, block: Block, positions: set[int]) -> Columns:
     """Columns of the input, as they were written."""
-    return [(file.names[j], block.cells[j].combine_chunks()) for j in sorted(file.positions(names))]
+    return [(file.names[j], block.cells[j].combine_chunks()) for j in sorted(positions)]
 
 
 def _cells(values: Any) -> tuple[pa.Array, bool]:
@@ -44,8 +44,9 @@ class CsvWriter:
         self._stream, self._last_row = stream, header_row or 0
         self._has_header = False
 
-    def write(self, columns: Columns, rows: Array) -> None:
-        """Add named columns for the rows of the input with these numbers."""
+    def write(self, columns: Columns, rows: Array | None) -> None:
+        """Add named columns for the rows of the input with these numbers, or for no rows of the input."""
+        rows = self._last_row + 1 + np.arange(len(columns[0][1])) if rows is None else rows
         if not self._has_header:
             self._write([[name] for name, _ in columns], np.zeros(1, int))
             self._has_header = True

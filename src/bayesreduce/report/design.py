@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesreduce.core.splits import stratified_folds
+from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted
 from bayesreduce.tabular import LabelledTable
@@ -16,7 +17,7 @@ LONG_TABLE = 50_000  # rows from which one held-out fifth gives an error to with
 FEWEST_IN_ONE_SPLIT = 500  # rows of each class, and groups, for a fifth of them to be evidence
 MOST_ROWS, MOST_CELLS = 250_000, 20_000_000  # of a long table, in the folds, which copy them
 FEWEST_ROWS = 2000  # in that sample, however wide the table
-_NEARLY_ALL = 0.9
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Request:
     ordered: bool = False
     positive: Any = None
     seed: int = 0
+    sensitivity: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Batches:
 
     @property
     def are_confounded(self) -> bool:
-        return self.agreement >= _NEARLY_ALL or not self.can_be_held_out
+        return self.agreement >= NEARLY_ALL or not self.can_be_held_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,8 @@ class Design:
     group_columns: list[str]
     batches: Batches | None
     is_one_split: bool
+    is_number: bool
+    is_external: bool = False  # whether the rows are a new cohort for a saved model
 
     @property
     def n_groups(self) -> int | None:
@@ -90,12 +94,15 @@ class Design:
         if self.request.ordered:
             return [tuple(np.split(np.arange(len(y)), [len(y) - len(y) // N_FOLDS]))]
         folds = stratified_folds(
-            pd.factorize(y)[0], N_FOLDS, np.random.default_rng(self.request.seed), groups
+            _strata(y, self.is_number), N_FOLDS, np.random.default_rng(self.request.seed), groups
         )
         return [(np.flatnonzero(folds), np.flatnonzero(folds == 0))]
 
     def describe(self, result: Any, n_rows: int) -> str:
         """How the rows were held out, as a sentence or two."""
+        if self.is_external:
+            grouped = "" if self.groups is None else " The intervals allow for the groups."
+            return f"The saved model was applied as it is, and nothing was refitted.{grouped}"
         request, n_fits = self.request, len(result.fold_errors)
         whole = "" if self.groups is None else ", with whole groups held out"
         if self.is_one_split:
@@ -119,6 +126,16 @@ class Design:
         return self.groups
 
 
+def _strata(y: Array, is_number: bool) -> Array:
+    return Numbers.of(y, np.ones(len(y))).strata if is_number else pd.factorize(y)[0]
+
+
+def cohort_design(table: LabelledTable, positive: Any) -> Design:
+    """Every row of a new cohort is held out."""
+    rows, is_number = np.arange(len(table.labels)), table.task == "number"
+    return Design(Request(positive=positive), rows, table.groups, table.group_columns, None, True, is_number, True)
+
+
 def design_for(table: LabelledTable, request: Request) -> Design:
     """Hold out whole groups and batches, unless a fold would then be left without classes to tell apart."""
     if request.ordered and request.repeats > 1:
@@ -126,7 +143,8 @@ def design_for(table: LabelledTable, request: Request) -> Design:
             "--ordered cuts the rows in one way only, so there is nothing for --repeats to vary."
         )
     (n_rows, width), groups, columns, batches = table.features.shape, table.groups, table.group_columns, None
-    if table.batch is not None:
+    is_number = table.task == "number"
+    if table.batch is not None and not is_number:
         counts = pd.DataFrame({"batch": table.batches, "label": table.labels}).value_counts()
         batches = Batches(table.batch, counts.unstack(fill_value=0).sort_index().sort_index(axis=1))
         if not batches.can_be_held_out:
@@ -135,8 +153,8 @@ def design_for(table: LabelledTable, request: Request) -> Design:
     rows, most = np.arange(n_rows), int(np.clip(MOST_CELLS // width, FEWEST_ROWS, MOST_ROWS))
     if n_rows > most:
         rows = np.sort(np.random.default_rng(request.seed).choice(n_rows, most, replace=False))
-    fewest = pd.Series(table.labels[rows]).value_counts().min()
+    fewest = len(rows) if is_number else pd.Series(table.labels[rows]).value_counts().min()
     fewest = fewest if groups is None else min(fewest, len(pd.unique(groups[rows])))
     is_long = n_rows > min(LONG_TABLE, most) and fewest >= FEWEST_IN_ONE_SPLIT
     is_one_split = bool(is_long and request.folds is None and request.repeats == 1)
-    return Design(request, rows, groups, columns, batches, is_one_split)
+    return Design(request, rows, groups, columns, batches, is_one_split, is_number)

@@ -40,6 +40,31 @@ def direction(column: pd.Series, labels: Array, highest: Any) -> tuple[Any, str]
     return None, _association(column.isna().map({True: "a missing value"}), labels)
 
 
+def trend(column: pd.Series, y: Array, sign: Any) -> tuple[Any, str]:
+    """As `direction`, for a numeric target: ``sign`` if the target really rises or falls with the column.
+
+    >>> x = np.linspace(-1, 1, 50)
+    >>> trend(pd.Series(x), -x, "negative"), trend(pd.Series(x), x**2, "positive")
+    (('negative', 'the target falls with it'), (None, 'the target is high at both ends'))
+    """
+    column, ranks = _dates_as_numbers(column), pd.Series(y, column.index).rank(pct=True)
+    if not is_numeric_dtype(column):
+        levels = ranks.groupby(column.astype(object).fillna("a missing value")).agg(["mean", "count"])
+        excess = (levels["mean"] - 0.5) * np.sqrt(12 * levels["count"])
+        is_clear = excess.max() - excess.min() > np.sqrt(2) * _CLEAR
+        ends = f"the target is highest at {quoted([excess.idxmax()])}, lowest at {quoted([excess.idxmin()])}"
+        return None, ends if is_clear else "no clear direction"
+    column = column.astype(float)
+    for values, found, words in [
+        (column, sign, ("rises with it", "falls with it")),
+        ((column - column.median()).abs(), None, ("is high at both ends", "is low at both ends")),
+    ]:
+        r = pd.DataFrame({"values": values, "ranks": ranks}).corr("spearman").iloc[0, 1]
+        if abs(r) * np.sqrt(values.count()) > _CLEAR:
+            return found, f"the target {words[int(r < 0)]}"
+    return None, "no clear direction"
+
+
 def _dates_as_numbers(column: pd.Series) -> pd.Series:
     return (column - column.min()).dt.total_seconds() if column.dtype.kind in "Mm" else column
 

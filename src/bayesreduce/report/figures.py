@@ -14,6 +14,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayesreduce.plots.effect import plot_effect
+from bayesreduce.plots.predicted import draw_predicted
 from bayesreduce.plots.features import is_spectrum, plot_features
 from bayesreduce.plots.held_out import draw_held_out, strips_height
 from bayesreduce.plots.model import plot_confusion, plot_dimension_curve, plot_starts
@@ -52,23 +54,31 @@ def _image(description: str, inches: tuple[float, float], draw: Callable[..., An
     return Image(source, description, (72 * inches[0], 72 * inches[1])), drawn
 
 
-def _held_out(analysis: Analysis, axes: list[int], colour_by: pd.Series | None = None) -> Image:
+def _with_names(
+    analysis: Analysis, description: str, inches: tuple[float, float], draw: Any, colour_by: Any = None
+) -> Image:
+    """A picture of rows, each of which tells its name on hover."""
     estimate, samples = analysis.estimate, analysis.table.sample_names(analysis.design.rows)
-    inches = (_WIDE, 5.4 if len(axes) == 2 else strips_height(len(estimate.classes)))
-    description = f"Held-out rows on axis {' and '.join(str(axis + 1) for axis in axes)}"
-    image, (ax, rows, places) = _image(
-        description + ", coloured by batch" * (colour_by is not None),
-        inches,
-        partial(draw_held_out, estimate, tuple(axes), colour_by, True),
-    )
+    image, (ax, rows, places) = _image(description, inches, draw)
 
     def text(row: int) -> str:
         label, predicted = estimate.labels[row], estimate.predictions[row]
         batch = "" if colour_by is None else f", {colour_by.name} {colour_by.iloc[row]}"
+        if analysis.is_number:
+            return f"{samples[row]}: {label:.4g}{batch}, predicted {predicted:.4g}"
         return f"{samples[row]}: {label}{batch}" + f", taken for {predicted}" * bool(predicted != label)
 
     spots = zip(*_on_page(ax, places, image.size).T.tolist(), map(text, rows), strict=True)
     return replace(image, spots=list(spots))
+
+
+def _held_out(analysis: Analysis, axes: list[int], colour_by: pd.Series | None = None) -> Image:
+    estimate = analysis.estimate
+    height = 5.4 if len(axes) == 2 else 4.4 if analysis.is_number else strips_height(len(estimate.classes))
+    description = f"{analysis.rows.capitalize()} on axis {' and '.join(str(axis + 1) for axis in axes)}"
+    description += ", coloured by batch" * (colour_by is not None)
+    draw = partial(draw_held_out, estimate, tuple(axes), colour_by, True)
+    return _with_names(analysis, description, (_WIDE, height), draw, colour_by)
 
 
 def _on_page(ax: Axes, places: Any, size: tuple[float, float]) -> Any:
@@ -76,11 +86,19 @@ def _on_page(ax: Axes, places: Any, size: tuple[float, float]) -> Any:
     return np.round((shares * [1, -1] + [0, 1]) * size, 1)
 
 
+def _effects(analysis: Analysis, leading: pd.Index) -> list[str]:
+    """The first two columns that the saved model uses. Under pairing, one row's value says nothing alone."""
+    model = analysis.model
+    if analysis.design.is_external or model.paired or model.preparation is not None:
+        return []
+    return [name for name in leading if name in model.feature_names_in_[model.needed_]][:2]
+
+
 def figures(analysis: Analysis) -> dict[str, list[Image]]:
     """The images of each section of the page."""
     estimate, model, table = analysis.estimate, analysis.model, analysis.table
     sections: dict[str, list[Image]] = {
-        name: [] for name in ("rows", "batches", "posteriors", "features", "confusion", "search")
+        name: [] for name in ("rows", "batches", "predictions", "features", "effects", "confusion", "search")
     }
 
     def add(
@@ -94,19 +112,25 @@ def figures(analysis: Analysis) -> dict[str, list[Image]]:
         if table.batches is not None:
             batches = pd.Series(table.batches[analysis.design.rows], name=table.batch)
             sections["batches"] = [_held_out(analysis, planes[0], batches)]
-    if estimate.posteriors is not None:
+    if analysis.is_number:
+        draw = partial(draw_predicted, estimate)
+        sections["predictions"] = [_with_names(analysis, "Predicted against measured", (5, 4.8), draw)]
+    elif estimate.posteriors is not None:
         positive = analysis.design.request.positive
-        add("posteriors", "ROC curves", (5, 4.8), plot_roc, estimate, positive=positive)
-        add("posteriors", "Calibration", (5, 4.8), plot_calibration, estimate, positive=positive)
+        add("predictions", "ROC curves", (5, 4.8), plot_roc, estimate, positive=positive)
+        add("predictions", "Calibration", (5, 4.8), plot_calibration, estimate, positive=positive)
     if len(leading := analysis.leading_features(MOST_FEATURES)):
         drawn, height = estimate, 3.8
-        if not is_spectrum(estimate.features.index):  # coloured only where the table gives a direction
-            drawn = replace(estimate, features=estimate.features.assign(direction=leading["direction"]))
+        named = estimate.features[analysis.may_name(estimate.features.index)]
+        if not is_spectrum(named.index):  # coloured only where the table gives a direction
+            drawn = replace(estimate, features=named.assign(direction=leading["direction"]))
             height = max(2.2, 1.5 + 0.25 * len(leading))
+            for name in _effects(analysis, leading.index):
+                add("effects", f"The prediction along {name}", (5, 3.6), plot_effect, model, table.features, name)
         add("features", "Importance of the features", (_WIDE, height), plot_features, drawn, top=len(leading))
-    if len(estimate.classes) > MOST_IN_MATRIX:
+    if not analysis.is_number and len(estimate.classes) > MOST_IN_MATRIX:
         add("confusion", "Confusion matrix", (_WIDE, 8), plot_confusion, estimate)
-    if analysis.is_evidence:  # on noise, the search's low errors are all luck
+    if analysis.is_evidence and not analysis.design.is_external:  # on noise, the search's low errors are all luck
         if len(model.dimension_curve_["error"]) > 1:
             add("search", "Error against the number of axes", (5, 3.4), plot_dimension_curve, model)
         if (n_starts := len(model.search_results_["start"])) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from bayesreduce import __version__
-from bayesreduce.report import tables
+from bayesreduce.report import axes, tables
 from bayesreduce.report.analysis import Analysis
 from bayesreduce.report.figures import MOST_FEATURES, MOST_IN_MATRIX, figures
 from bayesreduce.report.verdict import verdict
@@ -19,6 +19,7 @@ def render(analysis: Analysis, source: str, notes: list[str], settings: dict[str
     )
     environment.filters["tally"] = tables.count
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
+    described, has_classes = axes.described_axes(analysis), not analysis.is_number
     return template.render(
         analysis=analysis,
         source=source,
@@ -28,10 +29,13 @@ def render(analysis: Analysis, source: str, notes: list[str], settings: dict[str
         verdict=verdict(analysis),
         figures=figures(analysis),
         errors=tables.errors(analysis),
-        by_class=tables.by_class(analysis),
+        calibration=tables.calibration(analysis),
+        by_class=tables.by_class(analysis) if has_classes else [],
         features=tables.features(analysis, MOST_FEATURES),
-        correlates=analysis.correlates(MOST_FEATURES),
+        panel=tables.panel(analysis),
+        account=axes.account(analysis, described),
+        axes=axes.table(described) if described else [],
         batches=tables.batches(analysis, MOST_IN_MATRIX),
-        classes=list(map(str, analysis.estimate.classes)),
-        confusion=analysis.estimate.confusion.tolist(),
+        classes=list(map(str, analysis.estimate.classes)) if has_classes else [],
+        confusion=analysis.estimate.confusion.tolist() if has_classes else [],
     )

@@ -1,9 +1,8 @@
-"""The summary that ``bayesreduce fit`` prints."""
+"""The summary that ``bayesreduce fit`` and ``evaluate`` print."""
 
 from rich.cells import cell_len, set_cell_size
 
-from bayesreduce.core.words import quoted
-from bayesreduce.report import tables
+from bayesreduce.report import axes, tables
 from bayesreduce.report.analysis import Analysis
 from bayesreduce.report.verdict import verdict
 
@@ -13,16 +12,19 @@ _WIDTH, _WIDEST_NAME = 100, 40
 
 def summary(analysis: Analysis) -> str:
     """The verdict, the errors, the confusion matrix and, if they are evidence, the leading features."""
+    dimension = [f"Chosen dimension: {analysis.n_components}"] * (not analysis.design.is_external)
+    has_rates = not analysis.is_number and len(analysis.class_sizes) <= _MOST_CLASSES
     sections = [
         verdict(analysis),
-        [analysis.overview(), f"Chosen dimension: {analysis.model.n_components_}", analysis.method()],
+        [analysis.overview(), *dimension, analysis.method()],
         analysis.overruled_cells,
-        _aligned(tables.errors(analysis), left=2),
-        _aligned(tables.by_class(analysis), left=5) if len(analysis.class_sizes) <= _MOST_CLASSES else [],
-        _confusion(analysis),
+        [*_aligned(tables.errors(analysis), left=2), *tables.calibration(analysis)],
+        _aligned(tables.by_class(analysis), left=5) if has_rates else [],
+        [] if analysis.is_number else _confusion(analysis),
         _batches(analysis),
         _features(analysis),
         _axes(analysis),
+        [analysis.fit_method] if analysis.fit_method else [],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -44,7 +46,7 @@ def _aligned(rows: tables.Rows, left: int = 1, gap: int = 2) -> list[str]:
 def _confusion(analysis: Analysis) -> list[str]:
     counts, names = analysis.estimate.confusion, list(map(str, analysis.estimate.classes))
     if len(names) > _MOST_CLASSES:
-        return ["Commonest confusions (held-out rows)"] + [
+        return [f"Commonest confusions ({analysis.rows})"] + [
             f"  {true} taken for {predicted}: {tables.count(n)}"
             for true, predicted, n in analysis.confusions()
         ]
@@ -55,7 +57,7 @@ def _confusion(analysis: Analysis) -> list[str]:
     rows = [[name, *map(tables.count, row)] for name, row in zip(names, counts, strict=True)]
     mean = ", mean of the repeats" * (analysis.design.request.repeats > 1)
     return [
-        f"Confusion matrix (held-out rows{mean}; true classes down, predicted across)",
+        f"Confusion matrix ({analysis.rows}{mean}; true classes down, predicted across)",
         *_aligned([["", *headers], *rows], gap=2 if len(names) < 15 else 1),
     ]
 
@@ -70,15 +72,10 @@ def _features(analysis: Analysis) -> list[str]:
         return []
     rows = tables.features(analysis, _MOST_FEATURES)
     frequency = " (frequency: the share of the fits in which it was a leading one)" * ("Frequency" in rows[0])
-    lines = [f"Leading features{frequency}", *_aligned(rows, left=4)]
-    if chosen := analysis.chosen_columns:
-        lines.append(f"The saved model uses only {quoted(chosen, 30)}.")
-    return lines
+    return [f"Leading features{frequency}", *_aligned(rows, left=len(rows[0])), *tables.panel(analysis)]
 
 
 def _axes(analysis: Analysis) -> list[str]:
-    lines = [
-        f"  {axis}: " + ", ".join(f"{name} {weight:+.2f}" for name, weight in weights)
-        for axis, weights in analysis.loadings().items()
-    ]
-    return lines and ["The saved model's axes that matter (standardised loadings; the largest is 1)", *lines]
+    if not (described := axes.described_axes(analysis)):
+        return []
+    return [*axes.account(analysis, described), *_aligned(axes.table(described), left=4)]

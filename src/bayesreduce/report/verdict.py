@@ -7,11 +7,13 @@ import numpy as np
 from bayesreduce.core.words import quoted
 from bayesreduce.evaluation.positive import has_rare_class
 from bayesreduce.evaluation.twins import ADVICE
+from bayesreduce.report import findings
 from bayesreduce.report.analysis import Analysis
 from bayesreduce.report.design import Batches
 
 _LOOKS_GOOD = 0.8  # an AUC beside which "no better than chance" needs a reason
 _UNEVEN = 0.25  # between two batches' shares of a class
+_NO_FEATURES = "No features are named, as their ranking would be noise. A weak effect may need more rows."
 _FEWEST_TO_TRADE = 5  # rows of a class
 
 
@@ -28,6 +30,42 @@ def percent(share: float) -> str:
 
 def verdict(analysis: Analysis) -> list[str]:
     """Sentences, of which the first is the finding."""
+    sentences = _of_number(analysis) if analysis.is_number else _of_classes(analysis)
+    if analysis.is_evidence:
+        covariates = findings.of_covariates(analysis)
+        sentences = [*covariates, *sentences] if analysis.added else [*sentences, *covariates]
+        sentences += findings.of_baseline(analysis)
+    return sentences + findings.of_cohort(analysis)
+
+
+def _of_number(analysis: Analysis) -> list[str]:
+    estimate, target, rows = analysis.estimate, quoted([analysis.table.target]), analysis.rows
+    low, high = estimate.interval
+    error = f"an RMSE of {estimate.mean:.3g} (95% interval {low:.3g} to {high:.3g})"
+    guess = f"always guessing their mean gives {analysis.spread:.3g}"
+    caution = [
+        f"Batch and target cannot be told apart: {quoted([analysis.table.batch])} accounts for "
+        f"{percent(analysis.batch_share)} of the variance of {target}."
+    ] * analysis.is_confounded
+    if estimate.twins:
+        return _twins(analysis) + caution
+    if not estimate.beats_chance:
+        return [
+            *caution,
+            f"The model is no better than chance at predicting {target} on {rows}.",
+            f"It has {error}{_figures(estimate)}, and {guess}.",
+            _NO_FEATURES,
+        ]
+    sentences = [
+        f"On {rows}, the model predicts {target} with {error}, where {guess}.",
+        f"R² is {estimate.r2:.3f}, and the bias {estimate.bias:+.2g}. {_strength(analysis)}",
+    ]
+    if estimate.r2 <= 0:
+        sentences.append("Yet its numbers are further off than that guess, so do not use them as they are.")
+    return sentences + caution
+
+
+def _of_classes(analysis: Analysis) -> list[str]:
     batches = analysis.design.batches
     caution = [] if batches is None else _of_batches(batches)
     if batches is not None and analysis.estimate.strata is not None and batches.imbalance > _UNEVEN:
@@ -46,7 +84,7 @@ def verdict(analysis: Analysis) -> list[str]:
         ]
     finding = [_accuracy(analysis)] if len(analysis.class_sizes) > 2 else []
     if analysis.positive is not None:
-        finding.insert(0, _detection(analysis, analysis.positive))
+        finding[:0] = _at_threshold(analysis) or [_detection(analysis, analysis.positive)]
     return [*finding, _strength(analysis), *_weakest(analysis), *_at_equal_priors(analysis), *caution]
 
 
@@ -59,7 +97,7 @@ def _name(analysis: Analysis, code: Any) -> str:
 
 def _figures(estimate: Any) -> str:
     figures = []
-    if estimate.auc is not None:
+    if getattr(estimate, "auc", None) is not None:
         figures.append(
             "AUC {:.3f}, 95% interval {:.2f} to {:.2f}".format(estimate.auc, *estimate.auc_interval)
         )
@@ -70,14 +108,13 @@ def _figures(estimate: Any) -> str:
 
 def _chance(analysis: Analysis) -> list[str]:
     estimate, design = analysis.estimate, analysis.design
-    finding = f"model is no better than chance at telling {quoted([analysis.table.target])} on held-out rows."
+    finding = f"model is no better than chance at telling {quoted([analysis.table.target])} on {analysis.rows}."
     figures = (
         f"It gets {percent(estimate.mean)} of them wrong{_figures(estimate)}, and {_guessing(analysis)} gets "
         f"{percent(1 - _largest_share(analysis))} wrong."
     )
     if estimate.auc is None or estimate.auc < _LOOKS_GOOD:
-        advice = "No features are named, as their ranking would be noise. A weak effect may need more rows."
-        return [f"The {finding}", figures, advice]
+        return [f"The {finding}", figures, _NO_FEATURES]
     units = "groups" if design.n_groups else "runs of one class" if design.request.ordered else "rows"
     return [
         f"As far as this table can show, the {finding}",
@@ -107,17 +144,32 @@ def _detection(analysis: Analysis, code: int) -> str:
     rates = analysis.estimate.per_class.iloc[code]
     if not rates["n"]:
         return f"No row of {_name(analysis, code)} was held out, so it is not known how many the model finds."
+    saved = f", at its saved threshold of {analysis.threshold[1]:.3g}" if analysis.threshold else ""
     return (
-        f"On held-out rows, the model finds {percent(rates['sensitivity'])} of the {rates['n']:,.0f} "
+        f"On {analysis.rows}{saved}, the model finds {percent(rates['sensitivity'])} of the {rates['n']:,.0f} "
         f"cases of {_name(analysis, code)}, with {percent(1 - rates['specificity'])} false alarms among the "
         f"other {analysis.class_sizes.sum() - rates['n']:,.0f}."
     )
 
 
+def _at_threshold(analysis: Analysis) -> list[str]:
+    if (rates := analysis.threshold_rates) is None or analysis.threshold is None:
+        return []
+    found, low, high = map(percent, rates.loc["sensitivity"])
+    alarms, most, least = map(percent, 1 - rates.loc["specificity"])
+    name = _name(analysis, analysis.positive)
+    return [
+        f"At a threshold for {100 * (analysis.design.request.sensitivity or 0):g}% sensitivity, the model finds "
+        f"{found} of {name} (95% interval {low} to {high}), with {alarms} false alarms ({least} to {most}).",
+        f"Those rates come from held-out rows that did not choose the threshold. The saved model says {name} "
+        f"from a probability of {analysis.threshold[1]:.3g}; the tables below are for the likeliest class.",
+    ]
+
+
 def _accuracy(analysis: Analysis) -> str:
     high, low = (percent(1 - end) for end in analysis.estimate.interval)
     return (
-        f"The model gives the right class for {percent(1 - analysis.estimate.mean)} of held-out rows (95% "
+        f"The model gives the right class for {percent(1 - analysis.estimate.mean)} of {analysis.rows} (95% "
         f"interval {low} to {high}), where {_guessing(analysis)} gives {percent(_largest_share(analysis))}."
     )
 
@@ -143,6 +195,8 @@ def _weakest(analysis: Analysis) -> list[str]:
 
 def _at_equal_priors(analysis: Analysis) -> list[str]:
     """The same held-out posteriors, divided by the priors that they rest on."""
+    if analysis.design.is_external or analysis.threshold:
+        return []
     estimate, sizes, priors = analysis.estimate, analysis.class_sizes, analysis.model.priors_
     if estimate.posteriors is None or priors.shape != sizes.shape or not sizes.all():
         return []

@@ -31,11 +31,11 @@ class NewRows:
         options: ReadOptions,
         drop: Iterable[str] = (),
         metadata: str | os.PathLike[str] | None = None,
+        target: str | None = None,
     ) -> None:
         parts = readers(model)
         first = next(filter(encoder_of, parts), parts[0])
         self._types = column_types(first)
-        self._is_paired = any(getattr(part, "pairing_", None) for part in parts)
         self._has_encoder = encoder_of(first) is not None
         # A ColumnTransformer has its own rules.
         self._takes_anything = any(hasattr(part, "transformers_") for part in parts)
@@ -48,9 +48,12 @@ class NewRows:
         self._last_gap: tuple[str, Array] | None = None
         self._unseen: dict[str, list[str]] = {}
         if self._names:
-            self._positions = locate(self._names, self._available(first, names))
+            self.positions = locate(self._names, self._available(first, names))
         else:
-            self._positions = self._by_order(first.n_features_in_, self.file.positions(drop))
+            left_out = [*drop, *filter(None, [target])]
+            self.positions = self._by_order(first.n_features_in_, self.file.positions(left_out))
+        pairing = getattr(first, "pairing_", None)
+        self.subjects = [self.positions[self._features.index(pairing.position_)]] if pairing else []
 
     def _available(self, model: Any, features: list[str]) -> list[str]:
         """The file's column names. Without a header, they are those of the training file, less its target."""
@@ -85,15 +88,15 @@ class NewRows:
 
     def __iter__(self) -> Iterator[tuple[Block, Any]]:
         # A subject's rows may stand anywhere in the file.
-        for block in [self.file.whole()] if self._is_paired else self.file.blocks():
+        for block in [self.file.whole()] if self.subjects else self.file.blocks():
             yield block, self.table(block)
 
     def table(self, block: Block) -> Any:
         """The block's rows as the model takes them."""
-        plain = self.file.plain(block, self._positions)
+        plain = self.file.plain(block, self.positions)
         columns = {
             feature: self._column(block, feature, position, plain.get(position))
-            for feature, position in zip(self._features, self._positions, strict=True)
+            for feature, position in zip(self._features, self.positions, strict=True)
         }
         frame = pd.DataFrame(columns, index=block.rows, copy=False)
         return frame.set_axis(self._names, axis=1) if self._names else frame.to_numpy()

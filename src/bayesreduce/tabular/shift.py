@@ -11,7 +11,7 @@ from bayesreduce.prepare.reading import matched_columns, read_cells
 from bayesreduce.tabular.model import TableModel
 from bayesreduce.tabular.readers import encoder_of
 
-_MANY = 0.1  # of the rows: ten times the share of ordinary rows that are called novel
+MANY = 0.1  # of the rows: ten times the share of ordinary rows that are called novel
 _MOST_ROWS, _MOST_COLUMNS = 1000, 5
 
 
@@ -39,10 +39,10 @@ class NovelRows:
             return []
         verb = "is" if self._n_novel == 1 else "are"
         count = f"{self._n_novel:,} of {counted(self._n_rows, 'row')} {verb} novel"
-        if self._n_novel < _MANY * self._n_rows:
+        if self._n_novel < MANY * self._n_rows:
             return [f"{count}; about 1% of ordinary rows are."]
         notes = [
-            f"Warning: {count}, unlike any class in training, where about 1% would be usual. "
+            f"Warning: {count}, unlike those in training, where about 1% would be usual. "
             "Do not trust the predictions for novel rows."
         ]
         if moved := self._moved_columns():
