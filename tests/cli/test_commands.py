@@ -54,7 +54,7 @@ def test_the_default_fit_is_repeatable_and_blind_to_untidiness(run):
     [
         ("fit absent.csv -t species", "absent.csv: No such file"),
         ("fit iris.csv -t kind", "no column 'kind'"),
-        ("fit iris.csv -t 1", "looks continuous"),
+        ("fit iris.csv -t 1 --positive 5", "is read as a number"),
         ("fit iris.csv -t species --reducer best", "Unknown reducer 'best'"),
         ("fit iris.csv -t species --positive rose", "There is no class 'rose'"),
         ("fit iris.csv -t species --priors setosa=1,virginica=2", "a positive number for each of"),

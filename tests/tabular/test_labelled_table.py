@@ -158,8 +158,8 @@ def test_numeric_labels(read, frame, labels, expected):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": "x"}, "'x' looks continuous"),
-        ({"target": "age"}, "'age' looks continuous"),
+        ({"target": "x", "task": "class"}, "identifiers or a measurement"),
+        ({"target": "kind", "task": "number"}, "must hold numbers"),
         ({"target": "name"}, "60 different values in 60 rows"),
         ({"target": "unit"}, "only one class"),
         ({"target": "knd"}, "no column 'knd'. Its columns are 'x', 'age', 'kind'"),

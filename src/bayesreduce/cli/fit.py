@@ -107,7 +107,7 @@ def fit(
         Warp | None,
         Option(
             help="always (or the option alone): map every numeric column to its normal scores. never: keep "
-            "the axes linear in the columns. auto: WARPAUTO  [default: auto, but never with a named --reducer]"
+            "the axes linear in the columns. auto: held-out rows decide whether to transform skewed columns and to learn curves.  [default: auto, but never with another --reducer]"
         ),
     ] = None,
     scatter: Annotated[

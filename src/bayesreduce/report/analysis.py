@@ -224,8 +224,7 @@ class Analysis:
         leading = self.features.iloc[:most]
         leading = leading[leading["importance"] >= _NEGLIGIBLE * leading["importance"].max()]
         find, labels = trend if self.is_number else direction, self.estimate.labels
-        columns = self.X if self.estimate.column_names is not None else self.X.add_prefix("x")
-        found = [find(columns[name], labels, k) for name, k in leading["direction"].items()]
+        found = [find(self.X[name], labels, k) for name, k in leading["direction"].items()]
         highest = pd.Series([label for label, _ in found], leading.index, object)
         return leading.assign(direction=highest, words=[words for _, words in found])
 

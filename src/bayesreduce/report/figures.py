@@ -125,8 +125,9 @@ def figures(analysis: Analysis) -> dict[str, list[Image]]:
         if not is_spectrum(named.index):  # coloured only where the table gives a direction
             drawn = replace(estimate, features=named.assign(direction=leading["direction"]))
             height = max(2.2, 1.5 + 0.25 * len(leading))
+            found = None if analysis.is_number or analysis.positive is None else estimate.classes[analysis.positive]
             for name in _effects(analysis, leading.index):
-                add("effects", f"The prediction along {name}", (5, 3.6), plot_effect, model, table.features, name)
+                add("effects", f"The prediction along {name}", (5, 3.6), plot_effect, model, table.features, name, positive=found)
         add("features", "Importance of the features", (_WIDE, height), plot_features, drawn, top=len(leading))
     if not analysis.is_number and len(estimate.classes) > MOST_IN_MATRIX:
         add("confusion", "Confusion matrix", (_WIDE, 8), plot_confusion, estimate)

@@ -22,7 +22,7 @@ def of_covariates(analysis: Analysis) -> list[str]:
     figures = (
         f"{'R²' if analysis.is_number else 'the AUC'} is {added.baseline:.3f} with the covariates alone, and "
         f"changes by {added.difference:+.3f} (95% interval {added.low:+.3f} to {added.high:+.3f}, "
-        f"{p_value(added.p_value)})"
+        f"one-sided {p_value(added.p_value)})"
     )
     if added.adds:
         return [f"The other columns add to the covariates {names}: {figures}."]

@@ -1,15 +1,20 @@
 """The fits behind an analysis: the model on all rows, the same in each fold, and what it is compared with."""
 
+from copy import copy
+from functools import partial
 from typing import Any
 
 import pandas as pd
 from sklearn.base import clone
+from sklearn.preprocessing import FunctionTransformer
 
 from bayesreduce.core.process import recorded_warnings
 from bayesreduce.core.progress import Progress
+from bayesreduce.core.tables import column_names
 from bayesreduce.core.words import quoted
 from bayesreduce.evaluation import added_value, cross_validated_error, evaluate
 from bayesreduce.evaluation.positive import class_code
+from bayesreduce.prepare.reading import matched_columns
 from bayesreduce.report.analysis import Analysis
 from bayesreduce.report.baselines import LogisticBaseline, PLSBaseline
 from bayesreduce.report.design import Request, cohort_design, design_for
@@ -30,8 +35,7 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
 
     # A spectrum is corrected by itself, and a subject is held out whole, so once will do for all folds.
     X = table.features if model.pairing_ or len(design.rows) == n_rows else table.features.iloc[design.rows]
-    for step in (model.preparation_, model.pairing_):
-        X = X if step is None else step.transform(X)
+    X = _corrected(model, X)
     X, y = X if len(X) == len(design.rows) else X.iloc[design.rows], table.labels[design.rows]
     groups = None if design.groups is None else design.groups[design.rows]
     folds = {"cv": design.folds(y, groups), "repeats": request.repeats, "ordered": request.ordered}
@@ -70,11 +74,29 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
     return analysis
 
 
+def _corrected(model: TableModel, X: pd.DataFrame) -> pd.DataFrame:
+    """The table after the steps that learn nothing from other subjects."""
+    for step in (model.preparation_, model.pairing_):
+        X = X if step is None else step.transform(X)
+    return X
+
+
+def _without(column: str, X: pd.DataFrame) -> pd.DataFrame:
+    return X.drop(columns=column)
+
+
 def assess(table: LabelledTable, model: Any, positive: Any) -> Analysis:
     """What a saved model does on a new cohort."""
-    if positive is None and getattr(model, "threshold", None) is not None and isinstance(model, TableModel):
+    if positive is None and isinstance(model, TableModel) and model.threshold is not None:
         positive = model.threshold[0]
-    estimate = evaluate(model, table.features, table.labels, table.groups)
+    judged, X = model, table.features
+    if getattr(model, "pairing_", None):  # some figures rest on a sample of the rows, which would part the pairs
+        judged, X = copy(model), matched_columns(X, model, model.needed_)
+        X = _corrected(model, X).reindex(columns=X.columns)
+        judged.preparation_, judged.pairing_ = None, FunctionTransformer(partial(_without, model.paired))
+    has_names = column_names(X) is not None
+    estimate = evaluate(judged, X if has_names else X.to_numpy(), table.labels, table.groups)
+    X = X if has_names else X.add_prefix("x")
     if positive is not None:
         class_code(positive, estimate.classes)
-    return Analysis(table, cohort_design(table, positive), model, pd.DataFrame(table.features), estimate)
+    return Analysis(table, cohort_design(table, positive), model, X, estimate)

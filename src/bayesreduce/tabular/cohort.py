@@ -26,7 +26,9 @@ def cohort_table(
     given = read_target(file, block := file.whole(), position, task, classes)
     block, name = block[np.flatnonzero(given.is_kept)], file.names[position]
     labels = given.values if task == "number" else _known_classes(given.values, model.classes_, name)
-    features = pd.DataFrame(rows.table(block), block.rows)
+    features = rows.table(block)
+    if not isinstance(features, pd.DataFrame):  # the model knows its columns by their positions
+        features = pd.DataFrame(features, block.rows)
 
     named = file.positions(groups) or rows.subjects
     sharing = {file.names[j]: group_values(file, block, j) for j in named}
