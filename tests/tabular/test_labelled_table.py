@@ -6,6 +6,7 @@ import pytest
 
 from bayesreduce import datasets
 from bayesreduce.io.tables.blocks import ReadOptions
+from bayesreduce.tabular.target import MAX_CLASSES
 from bayesreduce.tabular import labelled, labelled_table
 
 
@@ -177,7 +178,7 @@ def test_what_cannot_be_learned_is_refused(read, frame, options, message):
 
 
 def test_the_limit_on_classes(read):
-    labels = [f"c{i}" for i in range(labelled.MAX_CLASSES + 1)] * 3
+    labels = [f"c{i}" for i in range(MAX_CLASSES + 1)] * 3
     with pytest.raises(ValueError, match="501 classes, and the limit is 500"):
         read(pd.DataFrame({"x": np.linspace(0, 1, len(labels)), "kind": labels}))
 
