@@ -29,6 +29,8 @@ figure.savefig(DOCS / "images" / "lda-nca-bpf.png", dpi=100)
 
 names = {}
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-    for block in re.findall(r"^```python\n(.*?)^```", (DOCS / "tutorial-python.md").read_text("utf-8"), re.M | re.S):
+    for block in re.findall(
+        r"^```python\n(.*?)^```", (DOCS / "tutorial-python.md").read_text("utf-8"), re.M | re.S
+    ):
         exec(block, names)
 names["figure"].savefig(DOCS / "images" / "tutorial.png", dpi=85)

@@ -1,15 +1,14 @@
 """What ``bayesreduce fit`` says, draws and writes."""
 
-import base64
 import json
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from report_page import Page
 from sklearn.pipeline import make_pipeline
 
 from bayesreduce import BPF, cross_validated_error, datasets, load
@@ -17,22 +16,6 @@ from bayesreduce.prepare.spectra import Spectra
 from bayesreduce.report import design
 
 QUICK = {"reducer": "lda", "classifier": "linear"}
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.sources, self.spots, self.text = set(), [], [], ""
-        self.feed(Path(path).read_text("utf-8"))
-        self.images = [base64.b64decode(source.split(",")[1]).decode() for source in self.sources]
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.sources += [value for name, value in attributes if name in ("src", "href")]
-        self.spots += [[float(value) for _, value in attributes[:2]]] if tag == "circle" else []
-
-    def handle_data(self, data):
-        self.text += data
 
 
 @pytest.fixture
@@ -150,7 +133,7 @@ def test_categories_and_spreads_have_directions_too(fit):
     table["smoker"] = np.where(rng.random(300) < 0.05 + 0.6 * labels, "yes", "no")
     out = fit(table, "--reducer", "acc", "-d", 2, "--report", "r.html").out
     assert "'yes' points to '1'" in out and "more spread in '1'" in out
-    assert re.search(r"Axis.\d\s*smoker=no.[+-]0.[789]", Page("r.html").text)
+    assert re.search(r"Axis.\d\d+%[01]\.\d\dsmoker=no.[+-]0.[789]", Page("r.html").text)
 
 
 def test_rows_in_time_order_are_held_out_in_blocks(fit):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from report_page import Page
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
@@ -16,8 +17,6 @@ from sklearn.preprocessing import StandardScaler
 from bayesreduce import BPF, load, save
 from bayesreduce.cli.console import compilation_notice
 from bayesreduce.report import baselines
-
-from .test_fit import Page
 
 QUICK = ("--reducer", "lda", "--classifier", "linear")
 
@@ -121,7 +120,13 @@ def test_the_threshold_is_saved_and_applied(run):
 
 @pytest.mark.parametrize("is_number", [False, True])
 def test_a_specimen_gets_the_mean_of_its_rows(run, is_number):
-    fit(run, study(80, 1, is_number=is_number), "--folds", 2, *(() if is_number else ("--sensitivity", 0.9, *QUICK)))
+    fit(
+        run,
+        study(80, 1, is_number=is_number),
+        "--folds",
+        2,
+        *(() if is_number else ("--sensitivity", 0.9, *QUICK)),
+    )
     new = study(30, 1, seed=1).assign(tube=np.resize(["c", "a", "b"], 30), site="x", scan=range(30))
     new.to_csv("new.csv", index=False)
     rows = run("predict", "m", "new.csv").table().groupby(new["tube"], sort=False)
@@ -149,7 +154,9 @@ def test_a_cohort_gets_the_usual_metrics_and_its_shift_is_named(run, as_array):
     assert list(result.json["shifted"]) == ["x1" if as_array else "lipid_1"]
     assert result.json["groups"] == ["patient_id"] and "The cohort has shifted" in Page("r.html").text
     new.assign(y="other").to_csv("new.csv", index=False)
-    assert "'other', which the model does not know" in run("evaluate", "m", "new.csv", "-t", "y", status=1).err
+    assert (
+        "'other', which the model does not know" in run("evaluate", "m", "new.csv", "-t", "y", status=1).err
+    )
 
 
 def test_a_number_has_its_verdict_and_intervals(run):
@@ -160,7 +167,9 @@ def test_a_number_has_its_verdict_and_intervals(run):
     assert result.json["interval"][0] < 1 < result.json["interval"][1] and result.json["r2"] > 0.6
     assert "PLS regression" in result.out and 0.85 < result.json["baseline"]["rmse"] < 1.2
     own = pd.read_csv("f.csv", index_col="feature").loc["age"]
-    assert own["correlation"] == pytest.approx(table["age"].corr(table["y"], "spearman")) and own["fdr"] < 1e-6
+    assert (
+        own["correlation"] == pytest.approx(table["age"].corr(table["y"], "spearman")) and own["fdr"] < 1e-6
+    )
     new.to_csv("new.csv", index=False)
     answers = run("predict", "m", "new.csv").table()
     assert 0.8 < new["y"].between(answers["low"], answers["high"]).mean() < 0.98

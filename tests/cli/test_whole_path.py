@@ -16,11 +16,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 import bayesreduce
 
 N_TRAINING, N_NEW = 72, 24
+IN_SHEET = ["id", "ward", "grade", "outcome"]
 # The first choice of each is the quickest.
 CHOICES = {
     "table": ["numbers", "missing", "categories", "limits", "dates", "spectra", "wide"],
-    "format": ["csv", "european", "headerless", "transposed", "xlsx", "parquet"],
-    "labels": ["words", "numbers", "truths"],
+    "format": ["csv", "european", "headerless", "transposed", "xlsx", "parquet", "export"],
+    "labels": ["words", "numbers", "truths", "measurements"],
     "new rows": ["as they are", "rearranged", "panel"],
     "panel": ["", "--max-features 3"],
     "correction": ["", "--snv", "--derivative"],
@@ -33,9 +34,17 @@ CHOICES = {
     "held out": ["", "--groups {ward}", "--batch {ward}", "--ordered", "--repeats 2", "--permutations 1"],
     "columns": ["", "--drop {grade}", "--categorical {grade}", "--use {id}"],
     "classes": ["", "--classes {classes} --positive {positive}"],
+    "study": ["", "--covariates {grade}", "--adjust {grade}", "--paired {ward}"],
+    "decision": ["", "--sensitivity 0.9 --positive {positive}"],
     "outputs": ["", "--json s.json --features f.csv --predictions p.csv"],
 }
 REFUSED = {(("classifier", "--classifier knn"), ("priors", "--priors equal"))}
+REFUSED |= {(("columns", "--drop {grade}"), ("study", choice)) for choice in CHOICES["study"][1:3]}
+REFUSED |= {
+    (("labels", "measurements"), (name, choice))
+    for name in ("reducer", "classifier", "priors", "scatter", "classes", "decision")
+    for choice in filter(None, CHOICES[name])
+}
 
 
 def pairs_in(case):
@@ -87,10 +96,13 @@ def made_up_table(kind, labels, rng):
     if kind == "dates":
         days = pd.to_timedelta(100 * codes + rng.integers(100, size=n), "D")
         table["sown"] = (pd.Timestamp("2021-01-01") + days).strftime("%Y-%m-%d")
-    classes = {"words": ["well", "ill", "worse"], "numbers": [10, 2, 3], "truths": [False, True]}[labels]
+    classes = {"words": ["well", "ill", "worse"], "truths": [False, True]}.get(labels, [10, 2, 3])
     table.insert(0, "id", 500 + rng.permutation(n))
-    table = table.assign(ward=rng.integers(8, size=n), grade=rng.integers(3, size=n))
-    return table.assign(outcome=np.array(classes)[codes]), classes
+    table = table.assign(ward=np.arange(n) % 4, grade=rng.integers(3, size=n))
+    outcome = np.array(classes)[codes]
+    return table.assign(
+        outcome=outcome + rng.random(n).round(2) if labels == "measurements" else outcome
+    ), classes
 
 
 def written(table, form, stem):
@@ -104,6 +116,11 @@ def written(table, form, stem):
     if form == "transposed":
         table.rename(index="S{}".format).T.to_csv(f"{stem}.tsv", sep="\t")
         return [f"{stem}.tsv", "--transpose"]
+    if form == "export":
+        table, described = table.rename(index="S{}".format), table.columns.str.lower().isin(IN_SHEET)
+        table.loc[:, ~described].T.add_suffix(".mzML Peak area").to_csv(f"{stem}.csv")
+        table.loc[::-1, described].to_csv(f"{stem}_samples.csv", index_label="sample")
+        return [f"{stem}.csv", "--metadata", f"{stem}_samples.csv"]
     if form == "european":
         table = table.map(lambda cell: cell.replace(".", ",") if isinstance(cell, str) else cell)
         table.to_csv(f"{stem}.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
@@ -136,29 +153,42 @@ def test_the_saved_model_answers_as_the_one_in_memory(run, monkeypatch, seed):
     training = written(table[:N_TRAINING], case["format"], "training")
     run("fit", *training, "-t", name["outcome"], "--folds", 2, "-o", "model", *shlex.split(options))
     (model,), new = fitted, table[N_TRAINING:]
-    posteriors, axes = model.predict_proba(new), model.transform(new)
+    is_number = case["labels"] == "measurements"
+    method = "predict_interval" if is_number else "predict_proba"
+    numbers, axes = getattr(model, method)(new), model.transform(new)
 
     given = new.drop(columns=name["outcome"])
     if case["new rows"] == "panel" and has_header:
         needed = model.feature_names_in_[model.needed_]
-        assert len(needed) <= 3 or not case["panel"] or case["correction"]
+        assert len(needed) <= 3 + bool(case["study"]) or not case["panel"] or case["correction"]
         given = new[list(dict.fromkeys([*needed, "id"]))]
     if case["new rows"] == "rearranged" and has_header:
         given = new.iloc[:, ::-1].rename(columns=str.upper).assign(remark="see notes")
-    assert_array_equal(bayesreduce.load("model").predict_proba(given), posteriors)
+    assert_array_equal(getattr(bayesreduce.load("model"), method)(given), numbers)
 
     file = written(given, case["format"], "new")
     answers = run("predict", "model", *file, "--keep", name["id"]).table()
-    assert answers["predicted"].astype(str).tolist() == model.predict(new).astype(str).tolist()
-    assert_allclose(answers[[f"p_{label}" for label in model.classes_.tolist()]], posteriors, atol=1e-7)
+    columns = ["low", "high"] if is_number else [f"p_{label}" for label in model.classes_.tolist()]
+    assert_allclose(answers[columns], numbers, atol=1e-7)
     assert answers["novel"].tolist() == model.is_novel(new).tolist()
     assert answers.iloc[:, -1].tolist() == new[name["id"]].tolist()
     assert_allclose(run("transform", "model", *file).table(), axes, atol=1e-7)
 
-    truth = new[name["outcome"]].astype(str).str.lower().to_numpy()
-    is_right = answers["predicted"].astype(str).str.lower().to_numpy() == truth
-    is_known = new[name["outcome"]].isin(kept).to_numpy()
-    assert is_right[is_known].mean() > 0.7 or "pca" in case["reducer"]  # whose axes need not tell the class
+    truth, predicted = new[name["outcome"]], answers["predicted"].set_axis(new.index)
+    if is_number:
+        assert_allclose(predicted, model.predict(new), atol=1e-7)
+        error = np.sqrt(np.mean((predicted - truth) ** 2))
+        assert error < 0.7 * truth.std()
+    else:
+        assert predicted.astype(str).tolist() == model.predict(new).astype(str).tolist()
+        error = np.mean((predicted.astype(str) != truth.astype(str))[truth.isin(kept)])
+        assert error < 0.3 or "pca" in case["reducer"]  # whose axes need not tell the class
+    if case["outputs"] and not (case["classes"] and "paired" in case["study"]):  # fewer rows, other means
+        chosen = ["--classes", f"{kept[0]},{kept[1]}"] * bool(case["classes"])
+        cohort = written(new, case["format"], "cohort")
+        run("evaluate", "model", *cohort, "-t", name["outcome"], *chosen, "--json", "e.json")
+        summary = json.loads(Path("e.json").read_text("utf-8"))
+        assert summary["rmse" if is_number else "error"] == pytest.approx(error)
     if case["outputs"]:
         summary = json.loads(Path("s.json").read_text("utf-8"))
         assert summary["n_components"] == axes.shape[1]

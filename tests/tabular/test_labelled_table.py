@@ -6,8 +6,8 @@ import pytest
 
 from bayesreduce import datasets
 from bayesreduce.io.tables.blocks import ReadOptions
+from bayesreduce.tabular import labelled_table
 from bayesreduce.tabular.target import MAX_CLASSES
-from bayesreduce.tabular import labelled, labelled_table
 
 
 @pytest.fixture

@@ -30,7 +30,12 @@ def exported(form, names):
     numbers = pd.DataFrame({"row ID": range(1, 5), "row m/z": [101.1, 202.2, 303.3, 404.4]}, features.index)
     parts = {
         "plain": [features.rename("gene"), block("{}"), features.rename("taxonomy")],
-        "mzmine 2": [features.rename("name"), numbers, block("{}.mzML Peak height", 2), block("{}.mzML Peak area")],
+        "mzmine 2": [
+            features.rename("name"),
+            numbers,
+            block("{}.mzML Peak height", 2),
+            block("{}.mzML Peak area"),
+        ],
         "mzmine 3": [features.rename("name"), block("datafile:{}.raw:rt", 2), block("datafile:{}.raw:area")],
         "maxquant": [
             features.rename("Protein IDs"),

@@ -80,14 +80,19 @@ def _decision(model: Any) -> Any:
     """The function from posteriors to the model's classes, or None if it may have a rule of its own."""
     from bayesreduce.classify.base import BayesClassifier
 
-    if not hasattr(model, "predict_proba") or not isinstance(getattr(model, "classifier_", model), BayesClassifier):
+    if not hasattr(model, "predict_proba") or not isinstance(
+        getattr(model, "classifier_", model), BayesClassifier
+    ):
         return None
     return getattr(model, "decide", lambda posteriors: model.classes_[posteriors.argmax(axis=1)])
 
 
 def _predictions(model: Any, X: Any) -> "Columns":
     if hasattr(model, "predict_interval"):
-        return [("predicted", model.predict(X)), *zip(("low", "high"), model.predict_interval(X).T, strict=True)]
+        return [
+            ("predicted", model.predict(X)),
+            *zip(("low", "high"), model.predict_interval(X).T, strict=True),
+        ]
     if not hasattr(model, "predict_proba"):
         return [("predicted", model.predict(X))]
     posteriors, decide = model.predict_proba(X), _decision(model)

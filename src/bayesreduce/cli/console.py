@@ -77,7 +77,9 @@ def compilation_notice() -> Iterator[None]:
         def on_start(self, _: object) -> None:
             if not self.is_given:
                 self.is_given = True
-                say("Compiling numerical routines on their first use. Later runs load them, and start sooner.")
+                say(
+                    "Compiling numerical routines on their first use. Later runs load them, and start sooner."
+                )
 
         def on_end(self, _: object) -> None:
             pass

@@ -8,7 +8,15 @@ from typer import Option
 from typer.core import TyperCommand
 
 from bayesreduce.cli import options as shared
-from bayesreduce.cli.console import check_outputs, collected_warnings, compilation_notice, printable, progress, say, show
+from bayesreduce.cli.console import (
+    check_outputs,
+    collected_warnings,
+    compilation_notice,
+    printable,
+    progress,
+    say,
+    show,
+)
 from bayesreduce.cli.results import Outputs
 
 if TYPE_CHECKING:
@@ -69,7 +77,8 @@ def fit(
         float | None, Option(metavar="S", help="Save a threshold that finds this share of it, such as 0.95.")
     ] = None,
     covariates: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Always keep these, and test whether the others add to them.")
+        list[str] | None,
+        Option(metavar="A,B", help="Always keep these, and test whether the others add to them."),
     ] = None,
     adjust: Annotated[
         list[str] | None, Option(metavar="A,B", help="Take these columns' effect out of the others.")
@@ -107,7 +116,8 @@ def fit(
         Warp | None,
         Option(
             help="always (or the option alone): map every numeric column to its normal scores. never: keep "
-            "the axes linear in the columns. auto: held-out rows decide whether to transform skewed columns and to learn curves.  [default: auto, but never with another --reducer]"
+            "the axes linear in the columns. auto: held-out rows decide whether to transform skewed "
+            "columns and to learn curves.  [default: auto, but never with another --reducer]"
         ),
     ] = None,
     scatter: Annotated[
@@ -144,7 +154,13 @@ def fit(
     from bayesreduce.report.text import summary
     from bayesreduce.tabular import labelled_table
 
-    lists = {"classes": classes, "use": use, "categorical": categorical, "covariates": covariates, "adjust": adjust}
+    lists = {
+        "classes": classes,
+        "use": use,
+        "categorical": categorical,
+        "covariates": covariates,
+        "adjust": adjust,
+    }
     choices: dict[str, Any] = {name: given or () for name, given in lists.items()}
     choices |= {"batch": batch, "task": task and task.value, "metadata": metadata, "paired": paired}
     table = labelled_table(file, shared.one_target(target), groups, drop or (), options=reading, **choices)
@@ -166,10 +182,11 @@ def fit(
         "seed": seed,
     }
     if table.task == "number":
-        if refused := [f"--{name}" for name in _FOR_CLASSES if settings.pop(name) != _CLASS_DEFAULTS.get(name)]:
+        refused = [f"--{name}" for name in _FOR_CLASSES if settings.pop(name) != _CLASS_DEFAULTS.get(name)]
+        if refused:
             raise ValueError(
-                f"'{table.target}' is read as a number, so {' and '.join(refused)} cannot be used. If it holds "
-                "classes, give --task class."
+                f"'{table.target}' is read as a number, so {' and '.join(refused)} cannot be used. If it "
+                "holds classes, give --task class."
             )
     model = _model(table, snv, derivative, **settings)
     request = Request(folds, repeats, permutations, ordered, positive, seed, sensitivity)

@@ -21,7 +21,10 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the s
 Target = Annotated[
     list[str],
     Option(
-        "--target", "-t", metavar="COLUMN", help="The class or number: a name, or a position (1 first, -1 last)."
+        "--target",
+        "-t",
+        metavar="COLUMN",
+        help="The class or number: a name, or a position (1 first, -1 last).",
     ),
 ]
 Metadata = Annotated[
@@ -87,7 +90,9 @@ NotMissing = Annotated[
 def one_target(given: list[str]) -> str:
     """A repeated option would otherwise replace the earlier one in silence."""
     if len(set(given)) > 1:
-        raise ValueError(f"A model has one target, but {' and '.join(given)} were given. Fit a model to each.")
+        raise ValueError(
+            f"A model has one target, but {' and '.join(given)} were given. Fit a model to each."
+        )
     return given[0]
 
 

@@ -55,7 +55,7 @@ def outliers(
 
     table = TableFile(file, reading)
     block = table.whole()
-    kept = kept_columns(table, block, keep or [])
+    kept = kept_columns(table, block, set(table.positions(keep or [])))
     flags, notes = flag_rows(table, block, formula, target, method or [], drop or [], use or [], seed)
     with csv_output(out, table) as writer:
         writer.write([*flags.items(), *kept], block.rows)

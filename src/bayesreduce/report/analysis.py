@@ -102,7 +102,7 @@ class Analysis:
     @property
     def has_markers(self) -> bool:
         """Whether they show it of the columns other than the covariates."""
-        return self.is_evidence and (not self.covariates or (self.added is not None and self.added.adds))
+        return self.is_evidence and (not self.covariates or getattr(self.model, "has_markers", False))
 
     def may_name(self, columns: pd.Index) -> Array:
         """Whether there is evidence for presenting each column as a finding."""
@@ -146,7 +146,9 @@ class Analysis:
             window = min(spectra.window, len(spectra.columns_))
             steps = [f"a {order} Savitzky-Golay derivative over {window} points"] * bool(order)
             steps += ["the standard normal variate"] * spectra.snv
-            first, last = (quoted([self.table.features.columns[place]]) for place in spectra.columns_[[0, -1]])
+            first, last = (
+                quoted([self.table.features.columns[place]]) for place in spectra.columns_[[0, -1]]
+            )
             columns = f"{len(spectra.columns_):,} columns, {first} to {last}"
             notes.append(f"Corrected each spectrum ({columns}) by {', then '.join(steps)}.")
         if (pairing := self.model.pairing_) is not None:

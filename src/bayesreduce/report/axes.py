@@ -32,7 +32,9 @@ def described_axes(analysis: Analysis) -> list[Axis]:
     for axis in analysis.shown_axes():
         numeric = estimate.correlations.iloc[:, axis].dropna()
         pairs = list(numeric[analysis.may_name(numeric.index) & ~numeric.index.isin(categories)].items())
-        pairs += [correlation(analysis.X.loc[tested, name], estimate.scores[tested, axis]) for name in categories]
+        pairs += [
+            correlation(analysis.X.loc[tested, name], estimate.scores[tested, axis]) for name in categories
+        ]
         clear = sorted((pair for pair in pairs if abs(pair[1]) >= _CLEAR), key=lambda pair: -abs(pair[1]))
         importance, stability = estimate.axes.iloc[axis][["importance", "stability"]]
         found.append(Axis(f"Axis {axis + 1}", importance, stability, dict(clear[:_MOST_COLUMNS])))

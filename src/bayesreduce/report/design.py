@@ -133,7 +133,9 @@ def _strata(y: Array, is_number: bool) -> Array:
 def cohort_design(table: LabelledTable, positive: Any) -> Design:
     """Every row of a new cohort is held out."""
     rows, is_number = np.arange(len(table.labels)), table.task == "number"
-    return Design(Request(positive=positive), rows, table.groups, table.group_columns, None, True, is_number, True)
+    return Design(
+        Request(positive=positive), rows, table.groups, table.group_columns, None, True, is_number, True
+    )
 
 
 def design_for(table: LabelledTable, request: Request) -> Design:

@@ -15,11 +15,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesreduce.plots.effect import plot_effect
-from bayesreduce.plots.predicted import draw_predicted
 from bayesreduce.plots.features import is_spectrum, plot_features
 from bayesreduce.plots.held_out import draw_held_out, strips_height
 from bayesreduce.plots.model import plot_confusion, plot_dimension_curve, plot_starts
 from bayesreduce.plots.posteriors import plot_calibration, plot_roc
+from bayesreduce.plots.predicted import draw_predicted
 from bayesreduce.report.analysis import Analysis
 
 MOST_FEATURES, MOST_IN_MATRIX = 15, 40
@@ -125,13 +125,28 @@ def figures(analysis: Analysis) -> dict[str, list[Image]]:
         if not is_spectrum(named.index):  # coloured only where the table gives a direction
             drawn = replace(estimate, features=named.assign(direction=leading["direction"]))
             height = max(2.2, 1.5 + 0.25 * len(leading))
-            found = None if analysis.is_number or analysis.positive is None else estimate.classes[analysis.positive]
+            found = (
+                None
+                if analysis.is_number or analysis.positive is None
+                else estimate.classes[analysis.positive]
+            )
             for name in _effects(analysis, leading.index):
-                add("effects", f"The prediction along {name}", (5, 3.6), plot_effect, model, table.features, name, positive=found)
+                add(
+                    "effects",
+                    f"The prediction along {name}",
+                    (5, 3.6),
+                    plot_effect,
+                    model,
+                    table.features,
+                    name,
+                    positive=found,
+                )
         add("features", "Importance of the features", (_WIDE, height), plot_features, drawn, top=len(leading))
     if not analysis.is_number and len(estimate.classes) > MOST_IN_MATRIX:
         add("confusion", "Confusion matrix", (_WIDE, 8), plot_confusion, estimate)
-    if analysis.is_evidence and not analysis.design.is_external:  # on noise, the search's low errors are all luck
+    if (
+        analysis.is_evidence and not analysis.design.is_external
+    ):  # on noise, the search's low errors are all luck
         if len(model.dimension_curve_["error"]) > 1:
             add("search", "Error against the number of axes", (5, 3.4), plot_dimension_curve, model)
         if (n_starts := len(model.search_results_["start"])) > 1:

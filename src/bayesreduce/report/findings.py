@@ -1,4 +1,4 @@
-"""The verdict's sentences on a study's other questions: covariates, the threshold, the baseline, the cohort."""
+"""The verdict on a study's other questions: covariates, the threshold, the baseline, the cohort."""
 
 from bayesreduce.core.words import quoted
 from bayesreduce.report.analysis import Analysis
@@ -17,8 +17,8 @@ def of_covariates(analysis: Analysis) -> list[str]:
     """Whether the other columns add anything to the covariates."""
     added, names = analysis.added, quoted(analysis.covariates)
     if added is None:
-        untested = f"Whether the other columns add to {names} is not tested here, so they are not named."
-        return [untested] if names else []
+        untested = f"In training, the other columns were not shown to add to {names}, so they are not named."
+        return [untested] if names and not analysis.has_markers else []
     figures = (
         f"{'R²' if analysis.is_number else 'the AUC'} is {added.baseline:.3f} with the covariates alone, and "
         f"changes by {added.difference:+.3f} (95% interval {added.low:+.3f} to {added.high:+.3f}, "

@@ -29,7 +29,9 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
     if request.positive is not None:
         class_code(request.positive, pd.unique(table.labels))
     elif request.sensitivity is not None and len(classes := pd.unique(table.labels)) > 2:
-        raise ValueError(f"--sensitivity needs the class to be found: give --positive one of {quoted(classes)}.")
+        raise ValueError(
+            f"--sensitivity needs the class to be found: give --positive one of {quoted(classes)}."
+        )
     progress("Fitting", 0, 0)
     model = clone(model).fit(table.features, table.labels, groups=design.final_groups(n_rows))
 
@@ -67,6 +69,7 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
                 n_components="auto", max_features=None, required_features=None
             )
             added = added_value(estimate, TableModel(alone), X[table.covariates])
+            model.has_markers = bool(added.adds and estimate.beats_chance)
     analysis = Analysis(table, design, model, X, estimate, baseline, added)
     if request.sensitivity is not None:
         label = estimate.classes.tolist()[analysis.positive]
@@ -90,7 +93,9 @@ def assess(table: LabelledTable, model: Any, positive: Any) -> Analysis:
     if positive is None and isinstance(model, TableModel) and model.threshold is not None:
         positive = model.threshold[0]
     judged, X = model, table.features
-    if getattr(model, "pairing_", None):  # some figures rest on a sample of the rows, which would part the pairs
+    if getattr(
+        model, "pairing_", None
+    ):  # some figures rest on a sample of the rows, which would part the pairs
         judged, X = copy(model), matched_columns(X, model, model.needed_)
         X = _corrected(model, X).reindex(columns=X.columns)
         judged.preparation_, judged.pairing_ = None, FunctionTransformer(partial(_without, model.paired))

@@ -78,7 +78,9 @@ def features(analysis: Analysis, most: int) -> Rows:
     if analysis.panel:
         columns["In panel"] = ["yes" if name in analysis.panel else "no" for name in leading.index]
     if own in leading:
-        columns["Own correlation" if analysis.is_number else "Own AUC"] = [_cell(v, ".2f") for v in leading[own]]
+        columns["Own correlation" if analysis.is_number else "Own AUC"] = [
+            _cell(v, ".2f") for v in leading[own]
+        ]
     columns["Direction"] = leading["words"]
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 

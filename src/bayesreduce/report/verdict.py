@@ -108,7 +108,9 @@ def _figures(estimate: Any) -> str:
 
 def _chance(analysis: Analysis) -> list[str]:
     estimate, design = analysis.estimate, analysis.design
-    finding = f"model is no better than chance at telling {quoted([analysis.table.target])} on {analysis.rows}."
+    finding = (
+        f"model is no better than chance at telling {quoted([analysis.table.target])} on {analysis.rows}."
+    )
     figures = (
         f"It gets {percent(estimate.mean)} of them wrong{_figures(estimate)}, and {_guessing(analysis)} gets "
         f"{percent(1 - _largest_share(analysis))} wrong."
@@ -146,9 +148,9 @@ def _detection(analysis: Analysis, code: int) -> str:
         return f"No row of {_name(analysis, code)} was held out, so it is not known how many the model finds."
     saved = f", at its saved threshold of {analysis.threshold[1]:.3g}" if analysis.threshold else ""
     return (
-        f"On {analysis.rows}{saved}, the model finds {percent(rates['sensitivity'])} of the {rates['n']:,.0f} "
-        f"cases of {_name(analysis, code)}, with {percent(1 - rates['specificity'])} false alarms among the "
-        f"other {analysis.class_sizes.sum() - rates['n']:,.0f}."
+        f"On {analysis.rows}{saved}, the model finds {percent(rates['sensitivity'])} of the "
+        f"{rates['n']:,.0f} cases of {_name(analysis, code)}, with {percent(1 - rates['specificity'])} false "
+        f"alarms among the other {analysis.class_sizes.sum() - rates['n']:,.0f}."
     )
 
 
@@ -159,8 +161,9 @@ def _at_threshold(analysis: Analysis) -> list[str]:
     alarms, most, least = map(percent, 1 - rates.loc["specificity"])
     name = _name(analysis, analysis.positive)
     return [
-        f"At a threshold for {100 * (analysis.design.request.sensitivity or 0):g}% sensitivity, the model finds "
-        f"{found} of {name} (95% interval {low} to {high}), with {alarms} false alarms ({least} to {most}).",
+        f"At a threshold for {100 * (analysis.design.request.sensitivity or 0):g}% sensitivity, the model "
+        f"finds {found} of {name} (95% interval {low} to {high}), with {alarms} false alarms "
+        f"({least} to {most}).",
         f"Those rates come from held-out rows that did not choose the threshold. The saved model says {name} "
         f"from a probability of {analysis.threshold[1]:.3g}; the tables below are for the likeliest class.",
     ]

@@ -18,7 +18,12 @@ from bayesreduce.tabular.target import Task, as_labels, read_target, target_posi
 
 
 def cohort_table(
-    rows: NewRows, model: Any, target: str, groups: Columns = (), drop: Columns = (), classes: Iterable[Any] = ()
+    rows: NewRows,
+    model: Any,
+    target: str,
+    groups: Columns = (),
+    drop: Columns = (),
+    classes: Iterable[Any] = (),
 ) -> LabelledTable:
     """The rows that have a target. As in training, identifiers that repeat are the default groups."""
     file, position = rows.file, target_position(rows.file, target)
@@ -64,7 +69,9 @@ def _known_classes(texts: Array, classes: Array, name: str) -> Array:
     codes, found = pd.factorize(texts)
     places = [
         as_written or as_number
-        for as_written, as_number in zip(match(found, classes), match(as_labels(found), classes), strict=True)
+        for as_written, as_number in zip(
+            match(found, list(classes)), match(as_labels(found), list(classes)), strict=True
+        )
     ]
     if unknown := [label for label, place in zip(found, places, strict=True) if not place]:
         raise ValueError(

@@ -64,7 +64,7 @@ def _codes(values: Array) -> Array:
 
 
 def sample_names(file: TableFile, block: Block, candidates: Iterable[Array]) -> Array | None:
-    """The sample sheet's names, or else the candidate that best tells the rows apart, words before numbers."""
+    """The sheet's names, or else the candidate that best tells the rows apart, words before numbers."""
     if file.source.sample_column is not None:
         return file.text(block, file.source.sample_column)
 

@@ -188,7 +188,9 @@ def labelled_table(
     label_column = target_position(file, target)
     batch_column = None if batch is None else file.position(batch)
     subjects = [] if paired is None else [file.position(paired)]
-    named = list(dict.fromkeys([*subjects, *(() if groups is None or groups is False else file.positions(groups))]))
+    named = list(
+        dict.fromkeys([*subjects, *(() if groups is None or groups is False else file.positions(groups))])
+    )
     dropped, used, as_text = (set(file.positions(given)) for given in (drop, use, categorical))
     required, removed = file.positions(covariates), file.positions(adjust)
     grouping = list(dict.fromkeys(named if batch_column is None else [*named, batch_column]))
@@ -201,7 +203,9 @@ def labelled_table(
     block, spooled, numbers = read_or_spool(
         file, candidates, {label_column, *grouping, *others} - {*candidates}
     )
-    given = read_target(file, block, label_column, task or ("class" if label_column in as_text else None), classes)
+    given = read_target(
+        file, block, label_column, task or ("class" if label_column in as_text else None), classes
+    )
     labels, is_kept, notes = learnable(given, file.names[label_column]), given.is_kept, given.notes
     if not is_kept.all():
         block = block[np.flatnonzero(is_kept)]
@@ -252,7 +256,9 @@ def labelled_table(
         target=file.names[label_column],
         columns=file.names,
         group_columns=group_columns,
-        groups_without_batch=held_out_together(own, inferred, classes_of_rows)[0] if batch_name else group_codes,
+        groups_without_batch=held_out_together(own, inferred, classes_of_rows)[0]
+        if batch_name
+        else group_codes,
         batch=batch_name,
         batches=sharing[batch_name] if batch_name else None,
         identifiers=sample_names(file, block, [*identifiers.values(), *own.values()]),

@@ -14,17 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.routing import final_step, fit_with
 from bayesreduce.core.tables import column_names, row_index
+from bayesreduce.core.target import read_numbers
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import CheckedClassifierMixin, check_same_index, frequency_weights
-from bayesreduce.core.target import read_numbers
 from bayesreduce.core.words import locate
 from bayesreduce.evaluation.positive import class_code
 from bayesreduce.prepare import Adjust
-from bayesreduce.tabular.pairing import Pairing
 from bayesreduce.prepare.answers import classify_rows
 from bayesreduce.prepare.reading import as_table, matched_columns
 from bayesreduce.prepare.spectra import Spectra
 from bayesreduce.tabular.encoder import TableEncoder
+from bayesreduce.tabular.pairing import Pairing
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
@@ -60,6 +60,8 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         as they are; otherwise the named columns are no features.
     threshold : (class, float), optional
         `predict` gives this class from this posterior on, and the likeliest of the others below it.
+    has_markers : bool
+        Whether ``bayesreduce fit`` found that the other columns add to the required ones, for its reports.
     target, file_columns : str and list of str, optional
         The training file's target and all its columns, by which the commands read a file without a header.
 
@@ -93,6 +95,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         paired: str | None = None,
         adjust: list[str] | None = None,
         threshold: tuple[Any, float] | None = None,
+        has_markers: bool = False,
     ) -> None:
         self.estimator = estimator
         self.preparation = preparation
@@ -101,6 +104,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         self.paired = paired
         self.adjust = adjust
         self.threshold = threshold
+        self.has_markers = has_markers
 
     @kept_warning_filters
     def fit(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -158,13 +162,15 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         self.estimator_ = fit_with(
             clone(self.estimator), table, y, sample_weight=sample_weight, groups=groups
         )
-        self.blank_posterior_ = self._priors(y, sample_weight) if self._encodes and is_classifier(self) else None
+        self.blank_posterior_ = (
+            self._priors(y, sample_weight) if self._encodes and is_classifier(self) else None
+        )
         return self
 
     def _adjusted(self, table: pd.DataFrame) -> pd.DataFrame:
         assert self.adjustment_ is not None
         adjusted = self.adjustment_.transform(table)
-        required = getattr(self.estimator, "required_features", None)
+        required: Any = getattr(self.estimator, "required_features", None)
         names = [name for name in np.atleast_1d(required) if isinstance(name, str)]
         spared = table.columns[locate(names, list(table.columns))]
         joined = pd.concat([adjusted.drop(columns=spared, errors="ignore"), table[spared]], axis=1)

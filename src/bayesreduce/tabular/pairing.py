@@ -41,7 +41,9 @@ class Pairing(BaseEstimator):
         """The number of each row's subject. A row that has none, or is its subject's only one, is refused."""
         codes, names = pd.factorize(X.iloc[:, self.position_])
         if (codes < 0).any():
-            raise ValueError(f"The paired column '{self.column}' is empty in {rows_named(X.index[codes < 0])}.")
+            raise ValueError(
+                f"The paired column '{self.column}' is empty in {rows_named(X.index[codes < 0])}."
+            )
         if (is_lone := np.bincount(codes) < 2).any():
             raise ValueError(
                 f"A paired design compares each subject's rows, but {quoted(names[is_lone])} of "

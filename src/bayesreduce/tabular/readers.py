@@ -55,7 +55,7 @@ def column_types(reader: Any) -> list[ColumnType]:
             is_whole = len(types.levels) == len(found)
             for j, levels in enumerate(types.levels):
                 kind = ColumnType(levels, types.is_date[j], j in types.units, step is encoder)
-                found[j if is_whole else places[types.names[j]]] = kind
+                found[j if is_whole else places[types.named([j])[0]]] = kind
     return found
 
 

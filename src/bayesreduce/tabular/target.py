@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesreduce.core.label_kinds import looks_continuous
+from bayesreduce.core.label_kinds import MOST_WHOLE_VALUES, looks_continuous
 from bayesreduce.core.target import read_numbers
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, listed, match, quoted, rows_named
@@ -44,7 +44,7 @@ def read_target(
     file: TableFile, block: Block, position: int, task: Task | None, classes: Iterable[Any] = ()
 ) -> FileTarget:
     """The target, as the kind that it looks like unless ``task`` says. Other ``classes`` are left out."""
-    name, texts, notes = file.names[position], file.text(block, position, unify=True), []
+    name, texts, notes = file.names[position], file.text(block, position, unify=True), list[str]()
     if pd.isna(texts).all():
         raise ValueError(f"The target '{name}' is empty.")
     wanted = listed(classes, pd.unique(texts))
@@ -73,10 +73,12 @@ def _likely_task(labels: Array, name: str) -> tuple[Task, list[str]]:
     values = parse_column(texts.tolist()).values
     if 2 * np.isnan(values).sum() >= len(texts) or len(texts) < 3:
         return "class", []
-    either = f"The target '{name}' could be either classes or a number: it has {len(texts):,} different values."
+    either = (
+        f"The target '{name}' could be either classes or a number: it has {len(texts):,} different values."
+    )
     if not looks_continuous(values[codes]):
         return "class", [f"{either} They are taken for classes; for a number, give --task number."]
-    is_plain = np.any(values % 1 > 0) and 2 * len(texts) > len(labels)
+    is_plain = np.any(values % 1 > 0) and len(texts) > MOST_WHOLE_VALUES
     note = f"{either} They are taken for a number; for classes, give --task class."
     return "number", [] if is_plain or len(texts) > MAX_CLASSES else [note]
 

@@ -119,7 +119,9 @@ def _naming_column(file: TableFile, sheet: _Sheet) -> tuple[int, int]:
 
 def _quantity(heading: str) -> int:
     """How usual a measurement the heading names, from 0 for none."""
-    return max((len(_QUANTITIES) - j for j, word in enumerate(_QUANTITIES) if word in key(heading)), default=0)
+    return max(
+        (len(_QUANTITIES) - j for j, word in enumerate(_QUANTITIES) if word in key(heading)), default=0
+    )
 
 
 def _sample_columns(headings: list[str], sheet: _Sheet) -> dict[int, int]:
