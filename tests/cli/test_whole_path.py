@@ -172,7 +172,7 @@ def test_the_saved_model_answers_as_the_one_in_memory(run, monkeypatch, seed):
     assert_allclose(answers[columns], numbers, atol=1e-7)
     assert answers["novel"].tolist() == model.is_novel(new).tolist()
     assert answers.iloc[:, -1].tolist() == new[name["id"]].tolist()
-    assert_allclose(run("transform", "model", *file).table(), axes, atol=1e-7)
+    assert_allclose(run("transform", "model", *file).table().filter(like="axis_"), axes, atol=1e-7)
 
     truth, predicted = new[name["outcome"]], answers["predicted"].set_axis(new.index)
     if is_number:
