@@ -69,6 +69,12 @@ def tables():
         "constant": (X.assign(fixed=1.0, twice=2 * X.iloc[:, 0]), y),
         "float32": (X.to_numpy(np.float32), y),
         "untidy": (untidy, y),
+        "pairs": (
+            untidy.assign(ward=np.where(np.arange(len(X)) % 2, "odd", "even")).rename(
+                columns={"site": "plate"}
+            ),
+            y,
+        ),
         "gaps": (untidy.iloc[:, :4].to_numpy(), y),
         "tall": (tall, ring),
         "tall2": (tall[:, :2], ring),
@@ -179,6 +185,11 @@ def models():
         "encoder": (TableEncoder(), "untidy"),
         "encoder_array": (TableEncoder(), "gaps"),
         "table": (TableModel(BPF(n_components=2)), "untidy"),
+        "table_regressor": (TableModel(br.BPFRegressor()), "line"),
+        "table_study": (
+            TableModel(BPF("lda"), paired="ward", adjust=["plate"], threshold=("setosa", 0.2)),
+            "pairs",
+        ),
         "table_linear": (TableModel(LinearBayes()), "untidy"),
         "table_array": (TableModel(BPF("lda", warp=True)), "gaps"),
     }
