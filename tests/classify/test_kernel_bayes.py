@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 from sklearn.datasets import load_digits, load_iris
 from sklearn.utils.estimator_checks import check_estimator
 
-from bayesreduce import KernelBayes
+from bayesreduce import KernelBayes, datasets
 from bayesreduce.density.sums import BinnedSums
 
 X, y = load_iris(return_X_y=True)
@@ -119,3 +119,8 @@ def test_columns_are_matched_by_name_even_numeric_ones():
 @pytest.mark.parametrize("bandwidth", BANDWIDTHS)
 def test_scikit_learn_conventions(bandwidth):
     check_estimator(KernelBayes(bandwidth))
+
+
+def test_a_direction_without_spread_does_not_draw_new_rows_to_the_centre():
+    X, y = datasets.load("srbct")  # more columns than rows, so the last principal score is all but constant
+    assert KernelBayes().fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9

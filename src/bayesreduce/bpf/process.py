@@ -14,7 +14,7 @@ from bayesreduce.bpf.likelihood import Blocks, best_scales
 from bayesreduce.bpf.spread import Spread, log_sizes
 from bayesreduce.bpf.task import Passes
 from bayesreduce.core.blocks import row_blocks
-from bayesreduce.core.matrices import within_limits
+from bayesreduce.core.matrices import limits_around, within_limits
 from bayesreduce.core.sample import Sample, SampleSplit
 from bayesreduce.core.state import State
 from bayesreduce.core.threads import thread_map
@@ -65,9 +65,7 @@ class BaseRegressors(State):
             centres, coefficients = _inducing(
                 centres, y, weights, noise, passes, enough, (origin, scales, mean)
             )
-        slack = 1e-6 * Z.std() + 1e-300
-        limits = np.array([rows.X.min(axis=0) - slack, rows.X.max(axis=0) + slack])
-        model = cls(origin, limits, mean, slopes, scales, centres, coefficients)
+        model = cls(origin, limits_around(rows.X, origin), mean, slopes, scales, centres, coefficients)
         if len(centres) < len(Z):
             Z, y = (part[:: -(-len(y) // settings.MANY_ROWS)] for part in (Z, y))
             residuals = y - model._process(Z)

@@ -31,7 +31,7 @@ from bayesreduce.classify.settings import (
     OVERFIT_DECAY,
 )
 from bayesreduce.classify.stacking import Stacking, fit_stacking, stacked_scores
-from bayesreduce.core.matrices import within_limits
+from bayesreduce.core.matrices import limits_around, within_limits
 from bayesreduce.core.sample import Sample, SampleSplit, held_out_splits
 from bayesreduce.core.state import State
 from bayesreduce.core.threads import thread_map
@@ -162,6 +162,5 @@ def fit_stacked_model(
             points = Prototypes(points.rows, points.masses * max(len(rows.X) / len(points.rows), 1))
     learners = fit_learners(scaling, rows, names, inflation, products=products, points=points)
     biases = slope * stacking.biases + (1 - slope) * np.log(sample.counts + 1e-300)
-    slack = 1e-3 * scaling.unit  # a coordinate without spread has rounding errors
-    limits = np.array([sample.X.min(axis=0) - slack, sample.X.max(axis=0) + slack])
+    limits = limits_around(sample.X, learners.scaling.origin)
     return StackedModel(learners, tempering, slope * stacking.weights[used], biases, limits)

@@ -68,6 +68,15 @@ def column_moments(X: Any, weights: Array) -> tuple[Array, Array]:
     return mean, sd
 
 
+def limits_around(Z: Array, origin: Array) -> Array:
+    """The rows' least and greatest coordinates, each at least half a typical deviation from the origin.
+
+    Otherwise a direction in which the rows hardly vary would put every new row far beyond them.
+    """
+    least = np.sqrt(np.mean(np.square(Z - origin))) / 2 + 1e-300
+    return np.array([np.minimum(Z.min(axis=0), origin - least), np.maximum(Z.max(axis=0), origin + least)])
+
+
 def within_limits(Z: Array, origin: Array, limits: Array) -> Array:
     """The rows, with any beyond the lower or upper ``limits`` moved toward the origin to meet them."""
     if len(beyond := np.flatnonzero(((limits[0] > Z) | (limits[1] < Z)).any(axis=1))):
