@@ -7,9 +7,10 @@ import sys
 import pytest
 from numpy.testing import assert_allclose
 
-from bayesreduce import BPF, LinearBayes, cross_validated_error, datasets, load
+from bayesreduce import BPF, cross_validated_error, datasets, load
 from bayesreduce.classify import CLASSIFIERS
 from bayesreduce.reduction import REDUCERS
+from bayesreduce.report.baselines import LogisticBaseline
 from bayesreduce.scatter import SCATTERS
 
 X, y = datasets.load("iris", as_frame=True)
@@ -32,12 +33,12 @@ def test_fit_reports_the_librarys_honest_error_and_saves_its_model(run):
     result = run("fit", "iris.csv", "--target", "SPECIES", *QUICK, "--seed", 3, "--out", "m")
     expected = BPF("lda", classifier="linear", random_state=3)
     estimate = cross_validated_error(expected, X, y, random_state=3)
-    lda = cross_validated_error(LinearBayes(), X, y, random_state=3)
+    baseline = cross_validated_error(LogisticBaseline(), X, y, random_state=3)
     assert re.search(rf"This model +{estimate.mean:.1%} \({estimate.interval[0]:.1%} to ", result.out)
-    assert re.search(rf"LDA baseline +{lda.mean:.1%}", result.out)
+    assert re.search(rf"Logistic regression +{baseline.mean:.1%}", result.out)
     assert re.search(r"Majority-class baseline +66.7%", result.out)
     assert re.search("virginica +{} +{} +{}\n".format(*estimate.confusion[2]), result.out)
-    assert "Axis 1: petal length +1.00" in result.out and "Cross-validating" in result.err
+    assert re.search(r"Axis 1 .* petal length \+0\.9", result.out) and "Cross-validating" in result.err
     assert_allclose(load("m").predict_proba(IRIS.iloc[:, ::-1]), expected.fit(X, y).predict_proba(X))
     assert f"Chosen dimension: {load('m').n_components_}" in result.out
 
