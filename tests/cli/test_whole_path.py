@@ -178,7 +178,7 @@ def test_the_saved_model_answers_as_the_one_in_memory(run, monkeypatch, seed):
     if is_number:
         assert_allclose(predicted, model.predict(new), atol=1e-7)
         error = np.sqrt(np.mean((predicted - truth) ** 2))
-        assert error < 0.7 * truth.std()
+        assert error < (0.9 if "paired" in case["study"] else 0.7) * truth.std()  # a ward's mean is lost
     else:
         assert predicted.astype(str).tolist() == model.predict(new).astype(str).tolist()
         error = np.mean((predicted.astype(str) != truth.astype(str))[truth.isin(kept)])

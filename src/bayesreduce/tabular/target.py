@@ -100,7 +100,8 @@ def _numbers(file: TableFile, block: Block, position: int) -> Array:
 
 def _is_among(labels: Array, wanted: list[str], name: str) -> Array:
     codes, found = pd.factorize(labels)
-    matches = match(wanted, found)
+    as_written, as_numbers = match(wanted, found), match(wanted, list(as_labels(found)))  # 2 for 2.0
+    matches = [one or other for one, other in zip(as_written, as_numbers, strict=True)]
     if unknown := [label for label, places in zip(wanted, matches, strict=True) if not places]:
         raise ValueError(f"The target '{name}' has no class {quoted(unknown)}. It has {quoted(found)}.")
     return np.isin(codes, np.concatenate(matches))
