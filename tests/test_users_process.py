@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.decomposition import PCA
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -79,7 +79,7 @@ def busy_threads(monkeypatch):
 
 
 def answers(model, table):
-    target = RESPONSE if isinstance(model, RobustRegressor) else y
+    target = RESPONSE if is_regressor(model) else y
     fitted = seed_estimator(clone(model), 0).fit(table, target)
     methods = ("predict_proba", "transform", "score_samples", "predict")
     return getattr(fitted, next(name for name in methods if hasattr(fitted, name)))(table)

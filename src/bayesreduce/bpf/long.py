@@ -32,17 +32,23 @@ class OnMoreRows:
     def ridge(self) -> float:
         return self.learner.ridge
 
-    def _extended(self, view: View) -> Sample:
-        training, table, own = self.search.training, self.search.table, view.train
+    def _others(self, view: View) -> Array:
+        """The positions in the table of the rows that join the view's."""
+        training = self.search.training
         given, in_table = training.given, training.drawn[training.sample.rows]
         is_free = given.weights > 0
         is_free[training.searched] = False
         if given.groups is not None:
             is_free &= ~np.isin(given.groups, given.groups[in_table[view.test.rows]])
-        free, rng = np.flatnonzero(is_free), np.random.default_rng(table.seed)
-        if not len(
-            rows := free[balanced_subsample(given.target.strata[free], self.n_rows - len(own.X), rng)]
-        ):
+        strata = given.target.strata.astype(np.min_scalar_type(given.target.n_strata))[is_free]
+        rng = np.random.default_rng(self.search.table.seed)
+        chosen = balanced_subsample(strata, self.n_rows - len(view.train.X), rng)
+        return np.flatnonzero(is_free)[chosen]
+
+    def _extended(self, view: View) -> Sample:
+        training, table, own = self.search.training, self.search.table, view.train
+        given, in_table = training.given, training.drawn[training.sample.rows]
+        if not len(rows := self._others(view)):
             return own.with_X(own.X.copy())
 
         X = np.empty((len(own.X) + len(rows), own.X.shape[1]), np.float32)

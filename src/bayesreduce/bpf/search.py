@@ -179,7 +179,7 @@ class Search:
         can_tell = noise < settings.PRECISE * rival.score.gain
         if candidate.d < self.task.linear_axes and not (can_tell and candidate.d == 1):
             return lead + noise <= can_tell * 2 * rival.score.resolution
-        return not self.beats(rival, candidate, self.task.widening_lead)
+        return not self.beats(rival, candidate, self.task.widening_lead if can_tell else settings.CLEAR_LEAD)
 
     def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refiner:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""

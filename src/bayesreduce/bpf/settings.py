@@ -84,7 +84,7 @@ NUMBERS_LEAD = (
 )  # for another form of the columns, and for more axes; squared errors are noisier than Brier's
 NOISY = 0.1  # the fraction of the variance that must be left for axes of the spread to be sought
 N_SLICES, SLICE_WIDTH = 16, 0.1  # of the response's conditional density; the width is in ranks
-SPREAD_OFFSET = 0.1  # of the mean residual size, added before the logarithm
+SPREAD_OFFSET = 0.03  # of the mean residual size, added before the logarithm
 CHOSEN_ROWS = (
     3.0  # the search has fitted its held-out rows by about as many, so intervals widen by that fraction
 )

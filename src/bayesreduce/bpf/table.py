@@ -98,7 +98,8 @@ class SearchTable:
         )
         mean, sd, scale = map(np.concatenate, zip(self.moments, added, strict=True))
         other.moments = mean, sd, scale
-        other.X = other.standardise(other.features)
+        ramps = (other.features[:, self.width :] - added[0]) / added[2]
+        other.X = np.hstack([self.X, ramps], dtype=np.float32)
         return other
 
     def _sort_columns(self) -> None:
