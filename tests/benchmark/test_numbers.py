@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, cross_validate
 
 from bayesreduce import BPFRegressor
 from bayesreduce.benchmark import Comparison, compare, method_names
+from bayesreduce.cli import main
 from bayesreduce.plots import plot_critical_difference, plot_error_by_dimension
 
 X, Y = (part[:120] for part in load_diabetes(return_X_y=True))
@@ -66,3 +67,12 @@ def test_marks_ranks_and_tables_do_not_depend_on_units_and_are_stored(tmp_path):
 def test_a_scorer_of_classes_that_is_named_rmse_is_still_higher_if_better():
     frame = compare("wine", ["lda", "pca"], "linear", 1, scoring={"rmse": "accuracy"}).summary("rmse")
     assert frame["best"].tolist() == [True, False]
+
+
+def test_the_command_takes_a_numeric_target(tmp_path, capsys):
+    pd.DataFrame(X).add_prefix("x").assign(y=Y / 7).to_csv(tmp_path / "table.csv", index=False)
+    options = ["-t", "y", "--reducers", "pls,sir", "--metric", "r2", "--out", str(tmp_path / "out")]
+    with pytest.raises(SystemExit) as stop:
+        main(["benchmark", str(tmp_path / "table.csv"), *options])
+    assert stop.value.code == 0 and "Test R²" in capsys.readouterr().out
+    assert Comparison.load(tmp_path / "out").frame["r2"].min() > 0.1

@@ -191,3 +191,14 @@ def test_the_effects_on_many_classes_sum_to_one():
     assert_allclose(sum(line.get_ydata() for line in lines), 1)
     (one,) = plot_effect(model, X.to_numpy(), "x3", positive=2, ax=Figure().subplots()).lines
     assert_allclose(one.get_ydata(), lines[2].get_ydata())
+
+
+def test_an_adjusted_model_is_explained_by_its_input_columns_and_a_paired_one_is_refused():
+    X, y = numbers(200, 8)
+    X["c3"] += 3 * X["c7"]
+    model = TableModel(BPF("lda"), adjust=["c7"]).fit(X, y > 0)
+    exact = by_definition(output_of(model), X[:1], X[-40:])
+    assert np.linalg.norm(explain(model, X[:1], X[-40:]).iloc[0] - exact) < 0.1 * np.linalg.norm(exact)
+    X["subject"] = np.arange(200) // 4
+    with pytest.raises(ValueError, match="paired"):
+        explain(TableModel(BPF("lda"), paired="subject").fit(X, y > 0), X[:4], X)

@@ -140,8 +140,10 @@ def _load(
     if _is_file(source, target):
         if target is None:
             raise ValueError("Name the column to predict, with target= or --target.")
-        table = labelled_table(source, target, groups if _are_columns(groups) else None, **file_options)
-        data = Dataset(table.features, table.labels, table.groups, notes=table.notes)
+        table = labelled_table(
+            source, target, groups if _are_columns(groups) else None, task=task, **file_options
+        )
+        data = Dataset(table.features, table.labels, table.groups, notes=table.notes, task=table.task)
     else:
         data = _load_other(source, task)
     if groups is False:
