@@ -85,7 +85,7 @@ def plot_starts(model: Any, *, ax: Axes | None = None) -> Axes:
     bars = ax.barh(range(len(order)), errors[order], 0.6, color=np.where(kept[order], style.BLUE, "0.75"))
     form = ".4g" if (is_number := predicts_numbers(model)) else ".1%"
     ax.bar_label(bars, [f"{errors[i]:{form}}{', kept' if kept[i] else ''}" for i in order], padding=3)
-    ridges = [f", ridge {ridge:.3g}" if ridge > 0 else "" for ridge in results["ridge"]]
+    ridges = [f", penalty {ridge:.3g}" if ridge > 0 else "" for ridge in results["ridge"]]
     ax.set_yticks(range(len(order)), [style.plain(results["start"][i], 40) + ridges[i] for i in order])
     if not is_number:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
