@@ -38,9 +38,21 @@ def fitted_steps(model: Any) -> list[Any]:
 
 
 def n_leading(steps: Sequence[Any]) -> int:
-    """How many columns count as a fit's most important: a reducer's ``max_features``, or else ten."""
-    limits = [getattr(step, "max_features", None) for step in steps if hasattr(step, "transform")]
-    return min((int(limit) for limit in limits if isinstance(limit, Integral)), default=N_LEADING)
+    """How many columns count as a fit's most important: all that a reducer may keep, or else ten."""
+    limits = [
+        int(limit) + _n_required(step)
+        for step in steps
+        if hasattr(step, "transform") and isinstance(limit := getattr(step, "max_features", None), Integral)
+    ]
+    return min(limits, default=N_LEADING)
+
+
+def _n_required(step: Any) -> int:
+    """How many columns a reducer keeps outside its ``max_features``."""
+    required = getattr(step, "required_features", None)
+    if required is None:
+        return 0
+    return 1 if isinstance(required, str | Integral) else len(set(required))
 
 
 def input_importances(steps: Sequence[Any], inputs: Sequence[Any], codes: Array) -> Array | None:
