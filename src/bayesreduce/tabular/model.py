@@ -1,12 +1,11 @@
 """A model together with the encoding of its table: what ``bayesreduce fit`` saves."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -16,19 +15,14 @@ from bayesreduce.core.routing import final_step, fit_with
 from bayesreduce.core.tables import column_names, row_index
 from bayesreduce.core.target import read_numbers
 from bayesreduce.core.types import Array
-from bayesreduce.core.validation import CheckedClassifierMixin, check_same_index, frequency_weights
+from bayesreduce.core.validation import check_same_index, frequency_weights
 from bayesreduce.core.words import locate
-from bayesreduce.evaluation.positive import class_code
 from bayesreduce.prepare import Adjust
-from bayesreduce.prepare.answers import classify_rows
 from bayesreduce.prepare.reading import as_table, matched_columns
 from bayesreduce.prepare.spectra import Spectra
 from bayesreduce.tabular.encoder import TableEncoder
 from bayesreduce.tabular.pairing import Pairing
-
-
-def _inner_has(method: str) -> Callable[[Any], bool]:
-    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+from bayesreduce.tabular.predictions import TablePredictionsMixin, inner_has
 
 
 def _with_attrs(table: Any, given: Any) -> Any:
@@ -38,7 +32,7 @@ def _with_attrs(table: Any, given: Any) -> Any:
     return table
 
 
-class TableModel(CheckedClassifierMixin, BaseEstimator):
+class TableModel(TablePredictionsMixin, BaseEstimator):
     """A classifier or a regressor that takes tables with missing values, categories and extra columns.
 
     It acts as a pipeline of `TableEncoder` and ``estimator`` that also passes on ``groups``, ``is_novel``,
@@ -184,10 +178,6 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         return np.array([weights @ (labels == label) for label in self.classes_]) / weights.sum()
 
     @property
-    def _encodes(self) -> bool:
-        return "encoder_" in vars(self)
-
-    @property
     def sources_(self) -> Array:
         return self.kept_[self.encoder_.sources_] if self._encodes else self.kept_
 
@@ -251,150 +241,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         index = table.index if isinstance(table, pd.DataFrame) else None
         return pd.DataFrame(features, index, self.encoder_.get_feature_names_out(), copy=False)
 
-    @kept_warning_filters
-    def _answer(self, method: str, X: Any) -> Array:
-        table = self.corrected(X)
-        if not self._encodes:
-            return getattr(self.estimator_, method)(table)
-        if is_regressor(self):
-            return self.estimator_.predict(self._framed(self.encoder_.transform(table), table))
-        rows = self.encoder_.encode(table)
-        return classify_rows(
-            method, self.estimator_, self.encoder_, rows, self._framed, self.blank_posterior_
-        )
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class of each row, or that which ``threshold`` gives; or the expected number.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-            Rows with the training table's columns.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The predicted labels.
-        """
-        if self.threshold is None:
-            return self._answer("predict", X)
-        return self.decide(self.predict_proba(X))
-
-    @available_if(_inner_has("predict_proba"))
-    def decide(self, posteriors: Array) -> Array:
-        """The class for each row of posteriors: the likeliest, unless ``threshold`` says otherwise.
-
-        Parameters
-        ----------
-        posteriors : ndarray of shape (n_samples, n_classes)
-            As from `predict_proba`, or their means over a specimen's rows.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The labels.
-        """
-        if self.threshold is not None:
-            code, posteriors = class_code(self.threshold[0], self.classes_), np.array(posteriors)
-            posteriors[:, code] = np.where(posteriors[:, code] >= self.threshold[1], np.inf, -np.inf)
-        return self.classes_[posteriors.argmax(axis=1)]
-
-    @available_if(_inner_has("predict_interval"))
-    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """The estimator's intervals for new responses.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-            Rows with the training table's columns.
-        level : float
-            The proportion of new responses that the intervals are to hold.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, 2)
-            The lower and upper ends.
-        """
-        encoded = self.encode(X)
-        return self.estimator_.predict_interval(encoded, level)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The proportion of rows that are classified correctly, or a regressor's R².
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-            Rows with the training table's columns.
-        y : array-like of shape (n_samples,)
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), optional
-            The rows' frequencies.
-
-        Returns
-        -------
-        float
-            The weighted score.
-        """
-        if not is_regressor(self):
-            return super().score(X, y, sample_weight)
-        check_same_index(X, y=y, sample_weight=sample_weight)
-        return RegressorMixin.score(self, X, y, sample_weight)
-
-    @available_if(_inner_has("predict_proba"))
-    def predict_proba(self, X: Any) -> Array:
-        """Posteriors, averaged over what a row's missing values and unknown levels could be.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-            Rows with the training table's columns.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            A column for each of ``classes_``.
-        """
-        return self._answer("predict_proba", X)
-
-    @available_if(_inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithms of `predict_proba`.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-            Rows with the training table's columns.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            A column for each of ``classes_``.
-        """
-        return self._answer("predict_log_proba", X)
-
-    @available_if(_inner_has("is_novel"))
-    @kept_warning_filters
-    def is_novel(self, X: Any) -> Array:
-        """Whether the estimator finds each row novel, or the row is blank.
-
-        Parameters
-        ----------
-        X : array, DataFrame or sparse matrix
-            Rows with the training table's columns.
-
-        Returns
-        -------
-        ndarray of bool, of shape (n_samples,)
-            True for a novel row.
-        """
-        table = self.corrected(X)
-        if not self._encodes:
-            return self.estimator_.is_novel(table)
-        rows = self.encoder_.encode(table)
-        is_blank = rows.is_blank & (self.blank_posterior_ is not None)
-        return self.estimator_.is_novel(self._framed(rows.features)) | is_blank
-
-    @available_if(_inner_has("set_output"))
+    @available_if(inner_has("set_output"))
     def set_output(self, *, transform: str | None = None) -> Self:
         """Set the container of `transform`, which is the estimator's.
 
@@ -412,7 +259,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
             estimator.set_output(transform=transform)
         return self
 
-    @available_if(_inner_has("transform"))
+    @available_if(inner_has("transform"))
     def transform(self, X: Any) -> Array:
         """Project rows on the estimator's axes.
 
@@ -429,7 +276,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         encoded = self.encode(X)
         return self.estimator_.transform(encoded)
 
-    @available_if(_inner_has("transform"))
+    @available_if(inner_has("transform"))
     def fit_transform(self, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Array:
         """Fit to a table, and project its rows on the estimator's axes.
 
@@ -451,7 +298,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         """
         return self.fit(X, y, sample_weight=sample_weight, groups=groups).transform(X)
 
-    @available_if(_inner_has("get_feature_names_out"))
+    @available_if(inner_has("get_feature_names_out"))
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`.
 
@@ -467,7 +314,7 @@ class TableModel(CheckedClassifierMixin, BaseEstimator):
         """
         return self.estimator_.get_feature_names_out()
 
-    @available_if(_inner_has("loadings"))
+    @available_if(inner_has("loadings"))
     def loadings(self) -> pd.DataFrame:
         """The estimator's loadings.
 
