@@ -122,8 +122,8 @@ def _apply(
     from bayesreduce.cli.output import csv_output, kept_columns
     from bayesreduce.cli.specimens import Specimens
     from bayesreduce.tabular.new_rows import NewRows
+    from bayesreduce.tabular.novel import NovelRows
     from bayesreduce.tabular.readers import readers
-    from bayesreduce.tabular.shift import NovelRows
 
     model = saved_model(model_path, method)
     rows = NewRows(model, path, reading, drop, metadata)

@@ -50,6 +50,28 @@ def _n_remembered(model: Any) -> int | None:
     return next((len(memory.rows) for memory in parts if memory is not None), None)
 
 
+def column_moves(encoder: ColumnEncoder, table: Any) -> tuple[Array, "pd.DataFrame"] | None:
+    """The table as numbers, and each column's ``median``, ``training_median`` and ``move``.
+
+    A move is 1 at the end of the training range, and NaN for a category. The largest come first, and the
+    index has the positions of the columns.
+    """
+    import pandas as pd
+
+    if encoder.support_ is not None or sparse.issparse(table):  # bounds put the medians on another scale
+        return None
+    types, then = encoder.types_, encoder.medians_
+    cells = np.array(
+        read_cells(matched_columns(table, encoder, encoder.needed_), types, encoder.needed_), float
+    )
+    cells[:, types.categories] = np.nan
+    now = pd.DataFrame(cells).median().to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        move = np.abs((now - then) / (np.where(now < then, *types.ends) - then))
+    moves = pd.DataFrame({"median": now, "training_median": then, "move": move})
+    return cells, moves.sort_values("move", ascending=False, kind="stable")
+
+
 def shifted_columns(
     encoder: ColumnEncoder, table: Any, weights: Array, groups: Array, n_trained: int | None
 ) -> "pd.DataFrame | None":
@@ -58,15 +80,10 @@ def shifted_columns(
     The sign test counts groups, and allows for the error of a median of ``n_trained`` rows, by default as
     many as these. Dates are left out, as a later cohort has later ones.
     """
-    import pandas as pd
-
-    if encoder.support_ is not None or sparse.issparse(table):  # bounds put the medians on another scale
+    if (measured := column_moves(encoder, table)) is None:
         return None
-    types, medians = encoder.types_, encoder.medians_
-    cells = np.array(
-        read_cells(matched_columns(table, encoder, encoder.needed_), types, encoder.needed_), float
-    )
-    cells[:, types.categories] = cells[:, types.is_date] = np.nan
+    (cells, moves), types, medians = measured, encoder.types_, encoder.medians_
+    cells[:, types.is_date] = np.nan
     is_known, margin = ~np.isnan(cells), 1e-6 * np.abs(medians)  # a file may round a value that ties
     sides = np.maximum(weights @ (cells > medians + margin), weights @ (cells < medians - margin))
     shares = ratio(sides, weights @ is_known)
@@ -75,8 +92,6 @@ def shifted_columns(
     rows_each = len(groups) / len(np.unique(groups))
     error = 0.5 * np.sqrt(inverse + (inverse if n_trained is None else rows_each / n_trained))
     least_z = -ndtri(FALSE_ALARMS / 2 / max(is_known.any(axis=0).sum(), 1))
-    found = np.flatnonzero(shares >= np.maximum(LEAST_SHARE, 0.5 + least_z * error))
-    now = np.array([np.nanmedian(cells[:, column]) for column in found])
-    moves = ratio(np.abs(now - medians[found]), np.ptp(types.ends[:, found], axis=0))
-    described = {"median": now, "training_median": medians[found], "share": shares[found]}
-    return pd.DataFrame(described, types.named(found)).iloc[np.argsort(-moves, kind="stable")]
+    is_shifted = shares >= np.maximum(LEAST_SHARE, 0.5 + least_z * error)
+    found = moves[is_shifted[moves.index]].drop(columns="move")
+    return found.assign(share=shares[found.index]).set_axis(types.named(found.index.to_numpy()))

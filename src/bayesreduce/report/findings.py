@@ -2,7 +2,7 @@
 
 from bayesreduce.core.words import quoted
 from bayesreduce.report.analysis import Analysis
-from bayesreduce.tabular.shift import MANY
+from bayesreduce.tabular.novel import MANY
 
 
 def p_value(p: float) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, quoted
-from bayesreduce.prepare.reading import matched_columns, read_cells
+from bayesreduce.evaluation.shift import column_moves
 from bayesreduce.tabular.model import TableModel
 from bayesreduce.tabular.readers import encoder_of
 
@@ -50,21 +50,18 @@ class NovelRows:
         return notes
 
     def _moved_columns(self) -> list[str]:
-        """By how far the typical novel row lies from the training median toward the end of the range."""
-        encoder = encoder_of(self._reader)
-        if encoder is None or encoder.support_ is not None:  # bounds put its medians on another scale
+        """Those in which the novel rows have moved at least a third as far as in any other."""
+        if (encoder := encoder_of(self._reader)) is None:
             return []
         table = (pd.concat if isinstance(self._kept[0], pd.DataFrame) else np.concatenate)(self._kept)
-        types, medians = encoder.types_, encoder.medians_
-        cells = read_cells(matched_columns(table, encoder, encoder.needed_), types, encoder.needed_)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            moves = (cells - medians) / (np.where(cells < medians, *types.ends) - medians)
-        moves[:, types.categories] = np.nan
-        typical = pd.DataFrame(moves).median().dropna().nlargest(_MOST_COLUMNS)
+        if (measured := column_moves(encoder, table)) is None:
+            return []
+        types, moves = encoder.types_, measured[1].head(_MOST_COLUMNS)
         found = []
-        for j in typical.index[(typical > 0) & (typical >= typical.max() / 3)]:
-            now, then = (_shown(value, types.is_date[j]) for value in (np.nanmedian(cells[:, j]), medians[j]))
-            found.append(f"{quoted(types.named([j]))} (median {now}, and {then} in training)")
+        for j, *medians, move in moves.itertuples():
+            if move > 0 and move >= moves["move"].max() / 3:
+                now, then = (_shown(value, types.is_date[j]) for value in medians)
+                found.append(f"{quoted(types.named([j]))} (median {now}, and {then} in training)")
         return found
 
 
