@@ -74,7 +74,7 @@ def fit(
     classes: shared.Classes = None,
     positive: shared.Positive = None,
     sensitivity: Annotated[
-        float | None, Option(metavar="S", help="Save a threshold that finds this share of it, such as 0.95.")
+        float | None, Option(metavar="S", help="Save a threshold of this sensitivity, such as 0.95.")
     ] = None,
     covariates: Annotated[
         list[str] | None,

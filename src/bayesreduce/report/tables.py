@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayesreduce.core.words import quoted
+from bayesreduce.evaluation.features import N_LEADING
 from bayesreduce.report.analysis import Analysis
 
 Rows = list[list[str]]
@@ -69,11 +70,13 @@ def by_class(analysis: Analysis) -> Rows:
 
 
 def features(analysis: Analysis, most: int) -> Rows:
-    """The leading features. One split gives no frequency."""
+    """The leading features. One split gives no frequency, nor do columns so few that all of them lead."""
     leading, own = analysis.leading_features(most), "correlation" if analysis.is_number else "auc"
     columns: dict[str, Any] = {"Feature": map(str, leading.index)}
     columns["Importance"] = map("{:.1%}".format, leading["importance"])
-    if not analysis.design.is_one_split:
+    ranked = analysis.estimate.features
+    all_lead = not analysis.panel and ranked is not None and len(ranked) <= N_LEADING
+    if not (analysis.design.is_one_split or all_lead):
         columns["Frequency"] = map("{:.0%}".format, leading["frequency"])
     if analysis.panel:
         columns["In panel"] = ["yes" if name in analysis.panel else "no" for name in leading.index]
@@ -91,7 +94,7 @@ def panel(analysis: Analysis) -> list[str]:
         return []
     return [
         f"The panel to publish is the saved model's, which uses only {quoted(analysis.panel, 200)}.",
-        "Each fold chose a panel of its own; the list of leading features pools those, to show what recurs.",
+        "Each fold chose a panel of its own; the leading features combine those, to show what recurs.",
     ]
 
 

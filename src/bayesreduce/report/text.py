@@ -71,7 +71,7 @@ def _features(analysis: Analysis) -> list[str]:
     if analysis.features.empty:
         return []
     rows = tables.features(analysis, _MOST_FEATURES)
-    frequency = " (frequency: the share of the fits in which it was a leading one)" * ("Frequency" in rows[0])
+    frequency = " (frequency: the proportion of the fits in which it led)" * ("Frequency" in rows[0])
     return [f"Leading features{frequency}", *_aligned(rows, left=len(rows[0])), *tables.panel(analysis)]
 
 
