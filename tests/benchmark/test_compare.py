@@ -141,7 +141,9 @@ def test_not_applicable_and_failed_differ_and_end_nothing():
     assert "limit is 1" in result.frame["reason"][0] and result.frame["reason"][7] == "RuntimeError: odd rows"
     # Broken does fit on one split, but a mean over that alone would not be comparable.
     assert result.folds["error"].count() == 4 and result.frame["error"].count() == 1
-    assert all(word in result.to_markdown() for word in ("| n/a |", "| failed |", "odd rows", "limit is 1"))
+    assert all(word in result.to_markdown() for word in ("‡", "| failed |", "odd rows"))
+    too_wide = compare("iris", ["pca", "pca@5"], "linear", 1, cv=2, repeats=1).to_markdown()
+    assert "| n/a |" in too_wide and "n/a (PCA, d=5 on iris)" in too_wide
 
 
 def test_a_regressor_is_not_scored_as_a_poor_classifier():

@@ -64,15 +64,15 @@ def test_records_are_signs_and_wilcoxons_test_with_holm(seed):
 
 def test_records_count_ties_and_skip_missing_scores(measured):
     record = measured.against(reducer="lda").set_index("reducer")
-    assert record[["wins", "ties", "losses"]].sum(axis=1).tolist() == [2, 2, 2, 1]
+    assert record[["wins", "ties", "losses"]].sum(axis=1).tolist() == [3, 3, 3, 2]
     twins = compare(["iris", "wine"], {"a": "lda", "b": "lda"}, "linear", 1, cv=2, repeats=1)
     assert twins.against(reducer="a")[["wins", "ties", "losses", "p_value"]].iloc[0].tolist() == [0, 2, 0, 1]
 
 
-def test_the_reference_is_one_method():
+def test_the_reference_is_one_reducer():
     result = made_up(dimensions=(1, 2))
-    with pytest.raises(ValueError, match=r"2 match.*Add n_components="):
-        result.against(reducer="Mine")
+    with pytest.raises(ValueError, match=r"5 match.*reducer="):
+        result.against(n_components=2)
     with pytest.raises(ValueError, match="No cell matches"):
         result.against(reducer="mine")
     assert len(result.against(reducer="Mine", n_components=2)) == 9
@@ -80,7 +80,7 @@ def test_the_reference_is_one_method():
 
 def test_a_table_with_a_reference_marks_differences_from_it():
     result = made_up()
-    *rows, records, _ = (row for block in result.table(reference="acc").blocks for row in block.rows)
+    *rows, _, records, _, _ = (row for block in result.table(reference="acc").blocks for row in block.rows)
     marks = [{row[column].mark for row in rows} - {""} for column in (1, 3, 5)]
     assert marks == [{"◦"}, set(), {"•"}]
     assert [records[column].text for column in (1, 3, 5)] == ["0/0/12", "", "12/0/0"]
@@ -130,13 +130,17 @@ def test_each_method_keeps_its_own_colour_and_marker(measured):
 def test_what_the_headers_share_is_said_once_and_empty_columns_go(measured):
     text = made_up().to_latex()
     assert text.count("d=2") == text.count("kernel") == 1
-    table = measured.select(dataset="bupa").table("overview")
-    assert not any("LDA" in name for name in table.header) and any("n/a (LDA" in note for note in table.notes)
+    table = measured.select(dataset="iris").table("overview")
+    assert not any("Wide" in name for name in table.header) and any(
+        "n/a (Wide" in each for each in table.notes
+    )
 
 
 def test_digits_transposition_label_and_caption():
     result = made_up()
-    table, turned = (result.table("overview", digits=3, transpose=each) for each in (False, True))
+    table, turned = (
+        result.table("overview", digits=3, transpose=each, average=None) for each in (False, True)
+    )
     cells = [pd.DataFrame([row[1:] for row in each.blocks[0].rows], dtype=object) for each in (table, turned)]
     assert_frame_equal(cells[0].T, cells[1])
     assert turned.header[1:] == list(datasets.LOOG_DUIN)

@@ -37,8 +37,9 @@ def run(*arguments):
 def test_latex_escapes_cells_headers_and_captions(result):
     text = result.to_latex(caption=AWKWARD[0])
     assert text.count(r"a\_b \& 5\% \#1") >= 3 and r"\input" not in text and text.isascii()
-    assert text.count(r"\textbf{") == result.frame["best"].sum()
-    assert text.count(r"\rlap{$^\dagger$}") == result.frame["tied"].sum()
+    text, frame = (three := result.select(dataset=AWKWARD[:2])).to_latex(), three.frame
+    assert text.count(r"\textbf{") == frame["best"].sum()
+    assert text.count(r"\rlap{$^\dagger$}") == frame["tied"].sum()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -79,7 +80,7 @@ def test_a_stored_file_of_format_1_still_loads():
     stored = Comparison.load(STORED)
     assert list(stored.frame["status"]) == ["ok"] * 5 + ["not applicable"]
     assert_allclose(stored.frame["error"][:5], [0.020005, 0.020005, 0.020005, 0.330425, 0.341944], atol=1e-6)
-    assert "| LDA, d=2 | n/a |" in stored.to_markdown() and stored.frame["auc"].isna().all()
+    assert "‡: kept at" in stored.to_markdown() and stored.frame["auc"].isna().all()
     assert stored.ranks(n_components=2).frame["capped"].sum() == 1
     assert "not measured" in stored.to_text(metric="auc")
 

@@ -29,7 +29,7 @@ _IN_STANDARD_FONTS = re.compile(
 )
 # Characters that it lets through or changes: brackets and stars would join a preceding \\, and - a second -.
 _LITERAL = {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar{}", '"': r"\texttt{\char34}", "`": r"\`{}"}
-_SIGNS = {"†": r"\dagger", "•": r"\bullet", "◦": r"\circ"}
+_SIGNS = {"†": r"\dagger", "‡": r"\ddagger", "•": r"\bullet", "◦": r"\circ"}
 
 
 def escape(text: str) -> str:
@@ -142,5 +142,8 @@ def _column_heading(lines: list[str]) -> str:
 
 
 def _entry(entry: Entry) -> str:
+    signs = [(sign, sign == entry.mark[-1]) for sign in entry.mark]
     text = rf"\textbf{{{escape(entry.text)}}}" if entry.best else escape(entry.text)
-    return text + (rf"\rlap{{$^{_SIGNS[entry.mark]}$}}" if entry.mark else "")
+    return text + "".join(
+        rf"\rlap{{$^{_SIGNS[sign]}$}}" if last else f"$^{_SIGNS[sign]}$" for sign, last in signs
+    )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Entry:
-    """A cell. Its ``mark`` is a sign that a note explains."""
+    """A cell. Its ``mark`` holds signs that the notes explain."""
 
     text: str
     best: bool = False
@@ -57,13 +57,15 @@ class Table:
         """Rows for columns, within each block. ``corner`` says what the old columns were."""
         names = list(dict.fromkeys(row[0].text for block in self.blocks for row in block.rows))
         blocks = []
-        for block in self.blocks:
-            by_name = {row[0].text: row for row in block.rows}
+        for heading in dict.fromkeys(block.heading for block in self.blocks):
+            by_name = {
+                row[0].text: row for each in self.blocks if each.heading == heading for row in each.rows
+            }
             rows = [
                 [Entry(column), *(by_name[name][j] if name in by_name else Entry("") for name in names)]
                 for j, column in enumerate(self.header[1:], 1)
             ]
-            blocks.append(Block(block.heading, rows))
+            blocks.append(Block(heading, rows))
         return replace(self, header=[corner, *names], blocks=blocks)
 
     def legend(self, best: str) -> list[str]:

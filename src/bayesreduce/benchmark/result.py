@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bayesreduce.benchmark import latex, render, storage, summary, tables
-from bayesreduce.benchmark.summary import ALPHA, CELL, FAMILIES, METHOD, METRICS_OF, ROLES, Ranking
+from bayesreduce.benchmark.reference import paired, records
+from bayesreduce.benchmark.summary import ALPHA, CELL, FAMILIES, METRICS_OF, ROLES, Ranking
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice
 from bayesreduce.io.export import replacing, text_cells
 
 File = str | os.PathLike[str] | None
 # Each table, and what its columns are.
-TABLES = {"grid": "Classifier", "overview": "Method", "stacked": "Reducer"}
+TABLES = {"grid": "Classifier", "overview": "Method", "stacked": "Reducer", "dimensions": "Setting"}
 TABLES |= dict.fromkeys(["against", "datasets", "ranks"], "")
 
 
@@ -90,6 +92,18 @@ class Comparison:
         every = pd.concat([self.folds, self.stand_ins]).drop_duplicates([*CELL, "split"], ignore_index=True)
         return every[every["n_components"].fillna(0) == summary.most_axes(every, self.datasets)]
 
+    @cached_property
+    def _as_shown(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The scores on each split and their means, with a method such as LDA kept at min(d, K - 1) axes."""
+        keys = [name for name in (*CELL, "split") if name != "n_components"]
+        refused = self.folds.loc[summary.is_capped(self.folds, self.datasets), [*CELL, "split"]]
+        spare = refused.reset_index().merge(self._at_most_axes.drop(columns="n_components"), on=keys)
+        spare = spare.set_index("index")[self.folds.columns]
+        folds = pd.concat([self.folds.drop(spare.index), spare]).sort_index()
+        cells = summary.summarise(folds, self.metrics)
+        capped = np.isin(cells.index, summary.numbered(folds, CELL)[spare.index])
+        return folds, cells.assign(is_capped=capped)
+
     def summary(self, metric: str = "error", alpha: float = ALPHA, within: str = "dimension") -> pd.DataFrame:
         """`frame`, with ``best``, ``p_value`` (adjusted, against the best) and ``tied`` for this metric.
 
@@ -116,10 +130,11 @@ class Comparison:
         return pd.concat([self._means.loc[:, :"dimension"], marks, self._means.loc[:, "status":]], axis=1)
 
     def against(self, *, metric: str = "error", **wanted: Any) -> pd.DataFrame:
-        """The record of one method, the reference, which the keywords of `select` pick.
+        """The record of a reference reducer, which the keywords of `select` pick.
 
-        A row for each other method has the reference's ``wins``, ``ties`` and ``losses`` over the data sets
-        on which both have a score, and ``p_value``: Wilcoxon's two-sided test, with Holm's adjustment.
+        If they pick one method, it meets every other. If they pick a reducer at several dimensions or
+        classifiers, each of those meets the other reducers at the same dimension, classifier and PCA step.
+        LDA is kept at min(d, K - 1) axes, as in `ranks`.
 
         Parameters
         ----------
@@ -131,10 +146,13 @@ class Comparison:
         Returns
         -------
         DataFrame
-            A row for each other method.
+            A row for each pair: the other method, then the reference's ``wins``, ``ties`` and ``losses`` over
+            the data sets on which both have a score. ``p_unadjusted`` is Wilcoxon's two-sided test, and
+            ``p_value`` has Holm's adjustment over all the rows. The four ``reference`` columns say whose wins
+            they are.
         """
         metric = self._checked(metric)
-        return summary.records(self._means, metric, self.task, self._reference(wanted))
+        return records(self._paired(wanted, metric), metric, summary.describe(metric, self.task))
 
     def ranks(self, metric: str = "error", alpha: float = ALPHA, n_components: Any = None) -> Ranking:
         """The methods' mean ranks over the data sets, with Friedman's test.
@@ -167,10 +185,7 @@ class Comparison:
                 raise ValueError(
                     f"No cell has n_components={n_components!r}. The dimensions are {dimensions}."
                 )
-            cells["capped"] = capped = summary.is_capped(cells, self.datasets)
-            keys = [name for name in CELL if name != "n_components"]
-            spare = summary.summarise(self._at_most_axes, self.metrics)
-            cells.loc[capped, metric] = cells.loc[capped, keys].merge(spare, "left", keys)[metric].to_numpy()
+            cells = self._as_shown[1].rename(columns={"is_capped": "capped"})
         return summary.rank_methods(cells, metric, self.task, alpha, n_components)
 
     def select(self, **wanted: Any) -> "Comparison":
@@ -204,15 +219,15 @@ class Comparison:
             raise ValueError(f"alpha must lie between 0 and 1; got {alpha!r}.")
         return metric
 
-    def _reference(self, wanted: Mapping[str, Any]) -> Array:
-        """Which cells are those of the one method that is wanted."""
-        chosen = _matches(self._means, wanted)
-        if len(methods := self._means.loc[chosen, METHOD].drop_duplicates()) > 1:
-            unsettled = ", ".join(f"{name}=" for name in METHOD if methods[name].nunique(dropna=False) > 1)
+    def _paired(self, wanted: Mapping[str, Any], metric: str) -> pd.DataFrame:
+        """The cells of the one reducer that is wanted, with those of its rivals."""
+        folds, cells = self._as_shown
+        chosen = _matches(cells, wanted)
+        if (count := cells.loc[chosen, "reducer"].nunique()) > 1:
             raise ValueError(
-                f"The reference is one method, but {len(methods)} match {wanted}. Add {unsettled}."
+                f"The reference is one reducer, but {count} match {wanted}. Name one with reducer=."
             )
-        return chosen
+        return paired(folds, cells, chosen, metric, self.task)
 
     def table(
         self,
@@ -225,6 +240,7 @@ class Comparison:
         digits: int | None = None,
         spread: bool = True,
         transpose: bool = False,
+        average: str | None = "mean",
     ) -> render.Table:
         """A table's content, before it takes a format.
 
@@ -232,14 +248,15 @@ class Comparison:
         ----------
         table : str, optional
             ``"grid"`` (reducers by classifiers for each data set), ``"overview"`` (data sets by methods),
-            ``"stacked"`` (data sets and classifiers by reducers), ``"against"`` (the reference's record),
-            ``"datasets"`` or ``"ranks"``. The default is the grid, or with a reference the overview.
+            ``"stacked"`` (data sets and classifiers by reducers), ``"dimensions"`` (reducers by classifiers
+            and dimensions for each data set), ``"against"`` (the reference's record), ``"datasets"`` or
+            ``"ranks"``. The default is the grid, or with a reference the overview.
         metric : str, default="error"
             One of `metrics`.
         alpha : float, default=0.05
             The level of the tests.
         reference : str or mapping, optional
-            A reducer's label, or the keywords of `select` for one method. The marks then compare with it.
+            A reducer's label, or keywords as for `against`. The marks then compare with it.
         within : "dimension" or "dataset", default="dimension"
             Among which cells the best is marked.
         digits : int, optional
@@ -248,6 +265,8 @@ class Comparison:
             Show the standard deviations.
         transpose : bool, default=False
             Swap rows and columns.
+        average : "mean", "rank" or None, default="mean"
+            End a table of several data sets with each method's mean, or its mean rank.
 
         Returns
         -------
@@ -256,6 +275,8 @@ class Comparison:
         """
         table = table or ("grid" if reference is None else "overview")
         check_choice(table, "table", TABLES)
+        if average not in ("mean", "rank", None):
+            raise ValueError(f'average is "mean", "rank" or None; got {average!r}.')
         if digits is not None and digits not in range(16):
             raise ValueError(f"digits is a whole number from 0 to 15; got {digits!r}.")
         if table == "datasets":
@@ -263,41 +284,35 @@ class Comparison:
         elif table == "ranks":
             built = tables.rank_table(self.ranks(metric, alpha), digits)
         else:
-            built = getattr(self._scores(metric, alpha, reference, within, digits, spread), table)()
+            built = getattr(self._scores(metric, alpha, reference, within, digits, spread, average), table)()
         built = tables.without_empty_columns(built)
         corner = ROLES[self.task].capitalize() if table == "grid" else TABLES[table]
         return tables.without_empty_columns(built.transposed(corner)) if transpose else built
 
-    def _scores(
-        self, metric: str, alpha: float, reference: Any, within: str, digits: int | None, spread: bool
-    ) -> tables.Scores:
-        metric, frame = self._checked(metric), self.summary(metric, alpha, within)
-        family = summary.numbered(frame, FAMILIES[within])
-        has_rival = np.bincount(family, frame[metric].notna())[family] > 1
-        marks, own, records = np.where(frame["tied"], tables.TIED, ""), None, None
-        if reference is not None:
-            chosen = self._reference({"reducer": reference} if isinstance(reference, str) else reference)
-            tests = summary.tests_within(self.folds, frame, metric, self.task, ["dataset"], chosen)
-            signs = np.where(tests["lead"] > 0, tables.WORSE, tables.BETTER)
-            marks = np.where(tests["p_value"] < alpha, signs, "")
-            own, records = next(frame[chosen].itertuples()), summary.records(frame, metric, self.task, chosen)
-        cells = frame[[*CELL, "dimension", "status", "reason", "warning"]].assign(
-            score=frame[metric], spread=frame[f"{metric}_std"], best=frame["best"] & has_rival, mark=marks
-        )
-        described = summary.describe(metric, self.task)
-        return tables.Scores(
-            cells,
-            self.datasets,
-            self.settings,
-            self.task,
-            described,
-            alpha,
-            within,
-            digits,
-            spread,
-            own,
-            records,
-        )
+    def _scores(self, metric: str, alpha: float, reference: Any, within: str, *style: Any) -> tables.Scores:
+        metric, (folds, frame) = self._checked(metric, alpha), self._as_shown
+        check_choice(within, "within", FAMILIES)
+        described, family, record, unpaired = summary.describe(metric, self.task), FAMILIES[within], None, []
+        tests = summary.tests_within(folds, frame, metric, self.task, family)
+        if reference is None:
+            tied = ~tests["best"] & (tests["unadjusted"] >= alpha)
+            cells = frame.assign(best=tests["best"], mark=np.where(tied, tables.TIED, ""), panel=0)
+        else:
+            cells = self._paired({"reducer": reference} if isinstance(reference, str) else reference, metric)
+            signs = np.where(cells["lead"] > 0, tables.WORSE, tables.BETTER)
+            cells["mark"] = np.where(cells["p_value"] < alpha, signs, "")
+            record, name = records(cells, metric, described), tables.Names().method
+            if cells["panel"].nunique() > 1:
+                family, shown = ["dataset", "panel"], set(map(name, cells.itertuples()))
+                others = frame[frame["reducer"] != cells["reference"][0]]
+                unpaired = [each for each in map(name, others.itertuples()) if each not in shown]
+            else:
+                cells["best"] = tests["best"]
+        number = summary.numbered(cells, family)
+        cells["best"] &= np.bincount(number, cells[metric].notna())[number] > 1
+        cells = cells.assign(score=cells[metric], spread=cells[f"{metric}_std"])
+        about = (self.datasets, self.settings, self.task, described, alpha, within)
+        return replace(tables.Scores(cells, *about, *style), records=record, unpaired=unpaired)
 
     def to_text(self, path: File = None, *, width: int = 110, **options: Any) -> str:
         """Format a `table` for the terminal.
@@ -351,7 +366,7 @@ class Comparison:
         path : str or path, optional
             A file to write the text to.
         caption : str, optional
-            Replaces the table's own caption.
+            Replaces the table's own caption, which says what the entries are and so moves under the table.
         label : str, optional
             The label for ``\ref``.
         escape_caption : bool, default=True
@@ -364,17 +379,33 @@ class Comparison:
         str
             One ``table`` float, or several if the table does not fit a page.
         """
-        if caption and escape_caption:
-            caption = latex.escape(caption)
-        return _written(latex.to_latex(self._for_a_page(options), caption, label), path)
+        table = self._for_a_page(options)
+        if caption:
+            table = replace(table, caption=caption, notes=[table.caption, *table.notes])
+        as_written = None if escape_caption else caption
+        return _written(latex.to_latex(table, as_written, label), path)
 
     def _for_a_page(self, options: dict[str, Any]) -> render.Table:
-        if options.get("table") or options.get("reference") or len(self.datasets) == 1:
+        """The layout of the fewest floats; among equals, the usual one or one that keeps to the margins."""
+        if options.get("table"):
             return self.table(**options)
-        layouts: list[Any] = [options | {"table": name} for name in ("overview", "grid", "stacked")]
-        layouts.append({"spread": False} | layouts[-1])
-        extents = [latex.extent(self.table(**layout | {"transpose": False})) for layout in layouts]
-        return self.table(**layouts[extents.index(min(extents)) if min(extents)[0] == 1 else 1])
+        has_usual = bool(options.get("reference")) or len(self.datasets) == 1
+
+        def built(name: str | None, **defaults: Any) -> render.Table:
+            layout: dict[str, Any] = defaults | options | {"table": name}
+            return self.table(**layout)
+
+        tried = []
+        for name in (None if has_usual else "overview", "grid", "stacked", "dimensions"):
+            tried.append(table := built(name))
+            floats, in_margins = latex.extent(table)
+            if floats == 1 and (has_usual or not in_margins):
+                return table
+        best = min(tried, key=latex.extent)
+        if latex.extent(best)[0] == 1 or has_usual:
+            return best
+        bare = built("stacked", spread=False)
+        return bare if latex.extent(bare)[0] == 1 else best
 
     def to_csv(self, path: File = None) -> str:
         """Format `frame` as CSV.

@@ -1,4 +1,4 @@
-"""From the scores on each split to means, marks of significance, records against a reference, and ranks."""
+"""From the scores on each split to means, marks of significance, and ranks."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from bayesreduce.evaluation.significance import (
     holm,
     ranks,
     rounded,
-    wilcoxon_test,
 )
 
 
@@ -64,6 +63,7 @@ FAMILIES = {"dimension": ["dataset", "n_components"], "dataset": ["dataset"]}
 ALPHA = 0.05
 _COUNTS, _TEXTS = ["split", "n_train", "n_test"], ["status", "reason", "warning"]
 _DERIVED = ["test_ratio", "dimension", "best", "p_value", "tied", "mean_rank", "capped"]
+_DERIVED += ["is_capped", "is_reference", "lead", "unadjusted", "panel", "reference", "mark"]
 RESERVED = [*CELL, "error", *_COUNTS, *_TEXTS, *_DERIVED]
 
 
@@ -148,23 +148,13 @@ def _by_method(frame: pd.DataFrame, metric: str) -> tuple[pd.DataFrame, Array]:
     return frame[METHOD].drop_duplicates(ignore_index=True), scores
 
 
-def records(frame: pd.DataFrame, metric: str, task: str, reference: Array) -> pd.DataFrame:
-    """The record of the reference, whose cells the mask picks, on the data sets where both have a score."""
-    methods, scores = _by_method(frame, metric)
-    own = numbered(frame, METHOD)[reference][0]
-    counted = np.isin(np.arange(len(scores)), numbered(frame, ["dataset"])[reference])
-    losses = describe(metric, task).losses(scores)
-    leads = rounded(np.delete(losses - losses[:, [own]], own, axis=1))[counted]
-    return (
-        methods.drop(own)
-        .reset_index(drop=True)
-        .assign(
-            wins=(leads > 0).sum(axis=0),
-            ties=(leads == 0).sum(axis=0),
-            losses=(leads < 0).sum(axis=0),
-            p_value=holm([wilcoxon_test(each[~np.isnan(each)]).p_value for each in leads.T]),
-        )
-    )
+def averages(cells: pd.DataFrame, described: Metric, by_rank: bool) -> pd.DataFrame:
+    """The mean ``score``, or mean rank, of each method that has one on every data set."""
+    methods, scores = _by_method(cells, "score")
+    complete = ~np.isnan(scores).any(axis=0)
+    losses = described.losses(scores[:, complete])
+    means = np.exp(losses.mean(axis=0)) if described.has_units else scores[:, complete].mean(axis=0)
+    return methods[complete].assign(average=ranks(losses).mean(axis=0) if by_rank else means)
 
 
 def is_capped(cells: pd.DataFrame, datasets: pd.DataFrame) -> Array:
@@ -217,7 +207,7 @@ def rank_methods(
     capped = np.bincount(numbered(frame, METHOD), frame["capped"]) > 0
     described = describe(metric, task)
     losses = described.losses(scores[:, complete])
-    means = np.exp(losses.mean(axis=0)) if described.has_units else scores[:, complete].mean(axis=0)
+    means = averages(frame.assign(score=frame[metric]), described, by_rank=False)["average"]
     columns = {"mean_rank": ranks(losses).mean(axis=0), metric: means}
     ranked = methods[complete].assign(**columns, capped=capped[complete])
     difference = critical_difference(len(ranked), len(losses), alpha) if min(losses.shape) > 1 else np.nan

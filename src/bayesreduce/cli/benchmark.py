@@ -177,6 +177,7 @@ def _overview(result: "Comparison", metric: str, width: int) -> str:
     """The means of BPF and its usual rivals, and the number of axes that BPF chose."""
     from bayesreduce.benchmark.plan import OWN_CLASSIFIER
     from bayesreduce.benchmark.render import Entry, to_text
+    from bayesreduce.benchmark.tables import CAPPED, CAPPED_NOTE
 
     few = result.select(
         reducer=["bpf", "lda", "svm", "forest"], classifier=["linear", OWN_CLASSIFIER], pca=False
@@ -184,10 +185,14 @@ def _overview(result: "Comparison", metric: str, width: int) -> str:
     table = few.table("overview", metric, within="dataset", spread=False)
     chosen = few.select(reducer="bpf", n_components=None).frame.set_index("dataset")["dimension"]
     rows = [
-        [*(replace(entry, mark="") for entry in row), Entry(f"{chosen[row[0].text]:.1f}")]
+        [
+            *(replace(entry, mark=CAPPED * (CAPPED in entry.mark)) for entry in row),
+            Entry(f"{chosen[row[0].text]:.1f}"),
+        ]
         for row in table.blocks[0].rows
     ]
     titles = {"BPF, d chosen": "BPF", "BPF": "BPF, d=2", "LDA": "LDA, d=2"}
     header = [*(titles.get(name, name) for name in table.header), "BPF's axes"]
     blocks = [replace(table.blocks[0], rows=rows)]
-    return to_text(replace(table, header=header, blocks=blocks, notes=[], provenance=[]), width)
+    notes = [note for note in table.notes if note == CAPPED_NOTE]
+    return to_text(replace(table, header=header, blocks=blocks, notes=notes, provenance=[]), width)
