@@ -1,6 +1,6 @@
 """BPF's time and memory beside the fastest good peers, each on all cores but the SVM grid.
 
-    python benchmarks/speed.py small | million | growth | sparse
+    python benchmarks/speed.py small | million | growth | classes | sparse
     python benchmarks/speed.py wide [FILE.csv ...]
     python benchmarks/speed.py long [FILE.csv ...] [FOLDER]
 
@@ -11,6 +11,7 @@ dataset-fashion-mnist installs them. The forests of ``long`` take minutes.
 import gzip
 import pickle
 import sys
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -140,6 +141,17 @@ def growth() -> None:
             print(f"| `fit`, {name}, {n:,} x 20 | | {seconds:.3g} | | | {note} |", flush=True)
 
 
+def classes() -> None:
+    """Normal classes of 40 rows in 50 columns: ten times the classes is ten times the rows too."""
+    for n_classes in (50, 500):
+        rng, y = np.random.default_rng(0), np.arange(50 * n_classes) % n_classes
+        X, n = 0.7 * rng.normal(size=(n_classes, 50))[y] + rng.normal(size=(len(y), 50)), 40 * n_classes
+        start = time.process_time()
+        seconds, model = timed(partial(BPF(random_state=0).fit, X[:n], y[:n]))
+        note = f"{time.process_time() - start:.3g} s of processor; error {error(model, X[n:], y[n:])}"
+        print(f"| `fit`, {n_classes} classes, {n:,} x 50 | | {seconds:.3g} | | | {note} |", flush=True)
+
+
 def sparse() -> None:
     """Counts of 100 words a row, from a vocabulary of 50,000 whose frequencies differ a little by class."""
     rng, y, width = np.random.default_rng(0), np.arange(24_000) % 2, 50_000
@@ -161,4 +173,5 @@ def sparse() -> None:
 if __name__ == "__main__":
     BPF().fit(*(warm := waves(25_000, 1))).predict(warm[0])  # compiles
     print_header()
-    {part.__name__: part for part in (small, wide, long, million, growth, sparse)}[sys.argv[1]](*sys.argv[2:])
+    parts = small, wide, long, million, growth, classes, sparse
+    {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])

@@ -15,7 +15,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from bayesreduce import BPF, L2PDM, LDA
 from bayesreduce.bpf.classification import Classification, brier_score, read_classes
 from bayesreduce.bpf.discriminant import Discriminant, Logistic
-from bayesreduce.bpf.refinement import log_posterior_criterion
+from bayesreduce.bpf.refinement import dealt, log_posterior_criterion
 from bayesreduce.bpf.scoring import HeldOutScore
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import LabelledInput, Training
@@ -59,6 +59,15 @@ def test_gradient_of_the_refinement(d, block_rows):
     rows = sample_of(*shifted_classes([9, 12, 8], 6, 0), 1.0 + np.arange(29) % 3)
     criterion, _ = log_posterior_criterion(rows, d, 2.0, np.float64, block_rows)
     assert_gradient(criterion, np.random.default_rng(0).normal(size=(6, d)))
+
+
+def test_many_classes_are_dealt_into_blocks_whole_and_keep_the_gradient():
+    rng, y = np.random.default_rng(0), np.arange(280) % 70
+    rows = sample_of(rng.normal(size=(70, 4))[y] + rng.normal(size=(280, 4)), y, np.ones(280))
+    blocks = dealt(rows, 100)
+    assert sorted(np.concatenate(blocks)) == list(range(280))
+    assert [set(np.unique(rows.codes[own], return_counts=True)[1]) for own in blocks] == [{4}] * 3
+    assert_gradient(log_posterior_criterion(rows, 2, 2.0, np.float64, 100)[0], rng.normal(size=(4, 2)))
 
 
 @pytest.mark.parametrize("width", [6, 200])

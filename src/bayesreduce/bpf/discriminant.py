@@ -89,20 +89,19 @@ class Logistic:
         curvature = left * (1 - shares @ shares) / (len(shares) - 1)
         penalty = curvature * self.ridge * view.variances.sum()
         units = np.sqrt(np.r_[precisions, [[1.0]]])
-        members, weights = (np.eye(len(shares))[train.codes] * train.weights[:, None]).T, train.weights
+        own, weights = (train.codes, np.arange(len(X))), train.weights
 
         def criterion(A: Array) -> tuple[float, Array]:
             B = A * units
-            scores = B[:-1].T.astype(np.float32) @ X.T + B[-1, :, None]
+            scores = B[:-1].T.astype(np.float32) @ X.T
+            scores += B[-1, :, None].astype(np.float32)
             scores -= scores.max(axis=0)
-            totals = (odds := np.exp(scores)).sum(axis=0)
-            residuals = members - odds * (weights / totals)
-            value = (
-                np.vdot(members, scores) - weights @ np.log(totals) - penalty * np.vdot(B[:-1], B[:-1]) / 2
-            )
-            gradient = np.vstack(
-                [(residuals.astype(np.float32) @ X).T - penalty * B[:-1], residuals.sum(axis=1)]
-            )
+            residuals = np.exp(np.maximum(scores, -40))  # clear of subnormals, which are slow
+            totals = residuals.sum(axis=0, dtype=float)
+            residuals *= (-weights / totals).astype(np.float32)
+            residuals[own] += weights
+            value = weights @ (scores[own] - np.log(totals)) - penalty * np.vdot(B[:-1], B[:-1]) / 2
+            gradient = np.vstack([(residuals @ X).T - penalty * B[:-1], residuals.sum(axis=1)])
             return value / n, gradient * units / n
 
         first = np.vstack([slopes / np.sqrt(shares), np.log(shares)]) / units

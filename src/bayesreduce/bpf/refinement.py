@@ -23,6 +23,16 @@ def volume_reward(ridge: float, d: int) -> float:
     return 0.0 if d <= settings.FEW_AXES else min(ridge, 2 * settings.RIDGE)
 
 
+def dealt(rows: Sample, block_rows: int | None) -> list[Array]:
+    """The rows of each block. Many classes are dealt out too, so that a row keeps neighbours of its own."""
+    if block_rows is None:
+        return [np.arange(len(rows.X))]
+    n_sets = -(-rows.n_classes // settings.BLOCK_CLASSES)
+    sets = [np.flatnonzero(rows.codes % n_sets == k) for k in range(n_sets)]
+    steps = [-(-len(own) // block_rows) for own in sets]
+    return [own[k::step] for own, step in zip(sets, steps, strict=True) for k in range(step)]
+
+
 def log_posterior(rows: Sample) -> float:
     """The unpenalised criterion of rows that are already mapped."""
     pairs = PairSums(rows.codes, rows.weights, rows.n_classes, rows.X.shape[1], rows.groups)
@@ -51,24 +61,26 @@ def log_posterior_criterion(
         volume_reward(ridge, d),
         1e-3 * np.eye(d),
     )
-    n_blocks = -(-len(rows.X) // (block_rows or len(rows.X)))
+    blocks = dealt(rows, block_rows)
 
-    def prepared(block: int) -> tuple[Array, PairSums]:
-        part = rows.take(slice(block, None, n_blocks))
-        return part.X.astype(dtype), PairSums(part.codes, part.weights, rows.n_classes, d, part.groups, dtype)
+    def prepared(block: int) -> tuple[Array, PairSums, Array]:
+        part = rows.take(blocks[block])
+        present, codes = np.unique(part.codes, return_inverse=True)
+        pairs = PairSums(codes, part.weights, len(present), d, part.groups, dtype)
+        return part.X.astype(dtype), pairs, own_class[np.ix_(present, present)]
 
     first = prepared(0)  # the others are prepared anew each time, which bounds the memory
 
     def of_block(W: Array, block: int) -> tuple[float, Array]:
-        X, pairs = prepared(block) if block else first
-        value, by_rows = pairs.evaluate(X @ W, own_class, settings.POSTERIOR_FLOOR)
+        X, pairs, table = prepared(block) if block else first
+        value, by_rows = pairs.evaluate(X @ W, table, settings.POSTERIOR_FLOOR)
         return value, X.T @ by_rows.astype(dtype)
 
     def criterion(A: Array) -> tuple[float, Array]:
         W, penalised = (A / conditioner).astype(dtype), penalties * A
         # The constant keeps the value away from 0, so that a relative tolerance means something.
         value, gradient = -np.vdot(penalised, A) - 0.1 * n, -2 * penalised
-        for own, slopes in thread_map(partial(of_block, W), range(n_blocks)):
+        for own, slopes in thread_map(partial(of_block, W), range(len(blocks))):
             value += own
             gradient += slopes / conditioner
         if reward:
@@ -90,11 +102,10 @@ class Refinement:
     tol: float
 
     def __call__(self, view: View, start: Array) -> Array:
-        block_rows = np.clip(
-            settings.ROWS_PER_CLASS * view.few.n_classes, settings.BLOCK_ROWS, settings.PAIR_ROWS[1]
-        )
+        n_classes = min(view.few.n_classes, settings.BLOCK_CLASSES)
+        block_rows = max(settings.ROWS_PER_CLASS * n_classes, settings.BLOCK_ROWS)
         criterion, conditioner = log_posterior_criterion(
-            view.few, start.shape[1], self.ridge, block_rows=int(block_rows)
+            view.few, start.shape[1], self.ridge, block_rows=block_rows
         )
         return maximise(criterion, start * conditioner, self.steps, self.tol).point / conditioner
 

@@ -43,6 +43,7 @@ STEP = 4  # the factor from one ridge, or one number of rows, to the next
 STEPS = (20, 10)  # of the optimiser, with few axes and with more; stopping early also limits overfitting
 NARROWING_EFFORT = 0.6  # the fraction of those steps after axes are dropped; more would overfit
 BLOCK_ROWS = 800  # a row's posterior rests on the others of its block; larger blocks are slower and no better
+BLOCK_CLASSES = 32  # the most in one block
 POSTERIOR_FLOOR = 0.1  # bounds what one mislabelled row can cost
 N_FINALISTS = 3
 
