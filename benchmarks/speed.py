@@ -5,7 +5,7 @@
     python benchmarks/speed.py long [FILE.csv ...] [FOLDER]
 
 A file's last column is the class. FOLDER holds Fashion-MNIST's four files, as Debian's package
-dataset-fashion-mnist installs them. The forests of ``long`` take minutes.
+dataset-fashion-mnist installs them. Boosting takes minutes on it.
 """
 
 import gzip
@@ -96,6 +96,8 @@ def long(*paths: str) -> None:
     predicting = []
     for name, (X, X_test, y, y_test) in long_tables(paths):
         models = {"BPF": BPF(random_state=0), "Forest of 100": forest(100), "Boosting": boosting()}
+        if len(X) > 100_000:
+            del models["Forest of 100"]  # it would take minutes
         seconds = {key: timed(partial(model.fit, X, y))[0] for key, model in models.items()}
         losses = {
             key: log_loss(y_test, model.predict_proba(X_test).clip(1e-6).astype(np.float32))
@@ -106,6 +108,8 @@ def long(*paths: str) -> None:
         for peer in list(models)[1:]:
             work = f"`fit`, {name}, {len(X):,} x {X.shape[1]}"
             print_ratio(work, peer, seconds["BPF"], seconds[peer], f"{scores['BPF']} against {scores[peer]}")
+        if "Forest of 100" not in models:
+            continue
         predicting.append(
             [best_time(partial(models[key].predict_proba, rows), 3) for key in ("BPF", "Forest of 100")]
         )

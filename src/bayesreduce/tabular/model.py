@@ -46,6 +46,8 @@ class TableModel(TablePredictionsMixin, BaseEstimator):
         It is cloned at `fit`.
     preparation : transformer, optional
         Applied first, such as `Spectra`. It must keep the table's columns.
+    target, file_columns : str and list of str, optional
+        The training file's target and all its columns, by which the commands read a file without a header.
     paired : str, optional
         The column of subjects. Each subject's rows are then centred, here and in new rows, which must
         therefore come two or more to a subject. The column is no feature, and gives the default groups.
@@ -56,8 +58,6 @@ class TableModel(TablePredictionsMixin, BaseEstimator):
         `predict` gives this class from this posterior on, and the likeliest of the others below it.
     has_markers : bool
         Whether ``bayesreduce fit`` found that the other columns add to the required ones, for its reports.
-    target, file_columns : str and list of str, optional
-        The training file's target and all its columns, by which the commands read a file without a header.
 
     Attributes
     ----------
