@@ -15,7 +15,7 @@ import pytest
 import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -74,7 +74,7 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: repr(model)[:60])
 def test_a_loaded_model_answers_identically(model, tmp_path):
-    target = np.arange(len(y)) / 9 if isinstance(model, RobustRegressor) else y
+    target = np.arange(len(y)) / 9 if is_regressor(model) else y
     model = seed_estimator(clone(model), 0).fit(X, target)
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
@@ -258,10 +258,12 @@ def test_a_file_names_no_module_of_the_package_and_holds_no_cache(tmp_path):
 
 
 def test_a_new_process_finds_every_class_by_its_name_alone(tmp_path):
-    for module in pkgutil.walk_packages(bayesreduce.__path__, "bayesreduce."):
-        if module.name.split(".")[1] not in ("__main__", "cli", "plots", "report"):
-            import_module(module.name)
-    homes = [(kind.__name__, kind.__module__) for kind in set(own_classes())]
+    modules = [
+        import_module(module.name).__name__
+        for module in pkgutil.walk_packages(bayesreduce.__path__, "bayesreduce.")
+        if module.name.split(".")[1] not in ("__main__", "cli", "plots", "report")
+    ]
+    homes = [(kind.__name__, kind.__module__) for kind in set(own_classes()) if kind.__module__ in modules]
     save(TableModel(BPF(random_state=0)).fit(X, y), tmp_path / "model")
     code = f"""
 import bayesreduce

@@ -226,8 +226,10 @@ def test_near_copies_in_one_group_do_not_flatter_the_choice(rng, method):
     groups = np.repeat(np.arange(20), 5)
     X = rng.normal(size=(20, 30))[groups] + 0.3 * rng.normal(size=(100, 30))
     weights = np.r_[0, np.ones(99)]
-    assert method().fit(X, TWO, weights).cv_results_["brier"].min() < 0.1
-    assert method().fit(X, TWO, weights, groups=groups).cv_results_["brier"].min() > 0.3
+    leaky = br.PLSDA(n_components=10).fit(X[::2], TWO[::2])  # this split runs through the groups
+    assert leaky.score(X[1::2], TWO[1::2]) > 0.9
+    for declared in (groups, None):  # undeclared, they are found
+        assert method().fit(X, TWO, weights, groups=declared).cv_results_["brier"].min() > 0.3
 
 
 @pytest.mark.parametrize("scatter", ["mcd", "mrcd", "ogk"])
