@@ -3,6 +3,7 @@
 import operator
 import os
 import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -123,3 +124,27 @@ def test_a_thread_records_its_own_warnings_and_its_helpers_but_no_others():
         thread_map(warn, ["own"] * 20)
         on_another_thread(lambda: warn("other"))
     assert [str(each) for each in recorded] == ["own"] * 20 and len(shown) == 1
+
+
+@pytest.mark.parametrize("ending", ["a job fails", "the caller stops"])
+def test_no_job_outlives_its_call_on_threads(ending):
+    running, slow_has_begun = set(), threading.Event()
+
+    def job(item):
+        if item == 0:
+            slow_has_begun.wait(10)
+            return 1 / (ending != "a job fails")
+        running.add(item)
+        slow_has_begun.set()
+        time.sleep(0.2)
+        running.remove(item)
+
+    with joblib.parallel_config(backend="threading"), warnings.catch_warnings(action="ignore"):
+        results = run_jobs(job, range(6), 2)
+        if ending == "a job fails":
+            with pytest.raises(ZeroDivisionError):
+                next(results)
+        else:
+            assert next(results) == (0, 1)
+            results.close()
+    assert slow_has_begun.is_set() and not running and not process.kept_warning_filters.is_open

@@ -7,7 +7,7 @@ pieces that do not depend on the number of threads, which keeps results identica
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
@@ -173,13 +173,34 @@ def _job(
         return position, _as_worker(settings, partial(function, item))
 
 
+@contextmanager
+def _joined(job: Callable[..., Any], positions: Iterable[int]) -> Iterator[Callable[..., Any]]:
+    """joblib's threads go on after an error. Leaving this block waits for their jobs, and starts no more."""
+    futures = {position: Future[None]() for position in positions}
+
+    def watched(position: int, item: Any) -> Any:
+        if not futures[position].set_running_or_notify_cancel():
+            return None
+        try:
+            return job(position, item)
+        finally:
+            futures[position].set_result(None)
+
+    try:
+        yield watched
+    finally:
+        wait([future for future in futures.values() if not future.cancel()])
+
+
 def _on_joblib(job: Callable[..., Any], n_jobs: int | None, pending: dict[int, Any]) -> Iterator[Any]:
     """Run the pending items, and take each out as it ends."""
-    streams = getattr(get_active_backend()[0], "supports_return_generator", False)
+    backend = get_active_backend()[0]
+    streams = getattr(backend, "supports_return_generator", False)
     parallel = Parallel(n_jobs, return_as="generator_unordered" if streams else "list", batch_size=1)
-    for position, result in parallel([delayed(job)(*entry) for entry in pending.items()]):
-        del pending[position]
-        yield position, result
+    with _joined(job, pending) if getattr(backend, "supports_sharedmem", False) else nullcontext(job) as run:
+        for position, result in parallel([delayed(run)(*entry) for entry in pending.items()]):
+            del pending[position]
+            yield position, result
 
 
 def _on_dask(job: Callable[..., Any], client: Any, pending: dict[int, Any]) -> Iterator[Any]:
