@@ -38,7 +38,7 @@ class Ascent:
     reason: Reason
 
 
-@compiled(fastmath=REORDER_SUMS, nogil=False)
+@compiled(allocates=False, fastmath=REORDER_SUMS, nogil=False)
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -46,7 +46,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@compiled(fastmath=REORDER_SUMS, nogil=False)
+@compiled(allocates=False, fastmath=REORDER_SUMS, nogil=False)
 def _two_loop(direction: Array, steps: Array, changes: Array, n_stored: int, scratch: Array) -> None:
     """Multiply ``direction`` in place by the inverse Hessian that the stored pairs imply."""
     oldest = max(0, n_stored - MEMORY)

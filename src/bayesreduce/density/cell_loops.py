@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from bayesreduce.core.jit import REORDER_SUMS, compiled
+from bayesreduce.core.jit import REORDER_SUMS, compiled, subroutine
 from bayesreduce.core.types import Array
 from bayesreduce.density.lanes import (
     WIDTH,
@@ -27,10 +27,9 @@ from bayesreduce.density.lanes import (
 from bayesreduce.density.pair_loops import HALVINGS, ROWS, least_in_row
 
 Four = tuple[int, int, int, int]
-ZERO = np.intp(0)  # for a literal 0, numba would compile each helper a second time
 
 
-@compiled()
+@subroutine()
 def _next_four(order: Array, cells: Array, start: int) -> tuple[Four, int]:
     """Up to four queries of one cell, the last repeated if they are fewer, and where the next ones start."""
     last = start
@@ -39,13 +38,13 @@ def _next_four(order: Array, cells: Array, start: int) -> tuple[Four, int]:
     return (order[start], order[min(start + 1, last)], order[min(start + 2, last)], order[last]), last + 1
 
 
-@compiled()
+@compiled(inline="always")
 def _cell(table: Array, shapes: Array, index: int) -> Array:
     start, lines, columns = shapes[index, 0], shapes[index, 1], shapes[index, 2]
     return table[start : start + lines * columns].reshape(lines, columns)
 
 
-@compiled()
+@subroutine()
 def _squares(queries: Array, four: Four, cell: Array, start: int, out: Array) -> None:
     a, b, c, e = four
     for j in range(start, cell.shape[1], WIDTH):
@@ -61,7 +60,7 @@ def _squares(queries: Array, four: Four, cell: Array, start: int, out: Array) ->
         store(out, 3, j, q3)
 
 
-@compiled()
+@subroutine()
 def _laplace(squares: Array, start: int, stop: int, length: float, out: Array) -> None:
     rate = repeat(1 / (length * math.log(2)), out)
     for r in range(ROWS):
@@ -69,7 +68,7 @@ def _laplace(squares: Array, start: int, stop: int, length: float, out: Array) -
             store(out, r, j, exp2_negative(root(load(squares, r, j)) * rate))
 
 
-@compiled()
+@subroutine()
 def _weigh(kernels: Array, cell: Array, first: int, classes: Array, four: Four, out: Array) -> None:
     """For each class, the product of the kernels with its line of the cell, counted from ``first``."""
     for slot in range(len(classes)):
@@ -83,7 +82,7 @@ def _weigh(kernels: Array, cell: Array, first: int, classes: Array, four: Four, 
         out[code, four[2]], out[code, four[3]] = total(s2), total(s3)
 
 
-@compiled()
+@compiled(allocates=False)
 def nearest_columns(
     queries: Array,
     order: Array,
@@ -97,13 +96,13 @@ def nearest_columns(
     """The column of its cell that is nearest to each query, and the squared distance."""
     for j in range(scratch.shape[1]):
         scratch[ROWS, j] = j
-    start, beyond = ZERO, repeat(scratch.shape[1], scratch)
+    start, beyond = 0, repeat(scratch.shape[1], scratch)
     while start < len(order):
         four, start = _next_four(order, cells, start)
         cell = _cell(table, shapes, cells[four[0]])
-        _squares(queries, four, cell, ZERO, scratch)
+        _squares(queries, four, cell, 0, scratch)
         for r in range(ROWS):
-            squares[four[r]] = low = least_in_row(scratch, r, ZERO, cell.shape[1])
+            squares[four[r]] = low = least_in_row(scratch, r, 0, cell.shape[1])
             first, target = beyond, repeat(low, scratch)
             for j in range(0, cell.shape[1], WIDTH):
                 first = lesser(
@@ -112,7 +111,7 @@ def nearest_columns(
             found[four[r]] = least(first)
 
 
-@compiled()
+@compiled(allocates=False)
 def cell_sums(
     queries: Array,
     order: Array,
@@ -133,7 +132,7 @@ def cell_sums(
     of one class has no columns, and sums of 1.
     """
     d, kernels, squares = queries.shape[1], scratch[:ROWS], scratch[ROWS:]
-    start = ZERO
+    start = 0
     while start < len(order):
         four, start = _next_four(order, cells, start)
         current = cells[four[0]]
@@ -144,12 +143,12 @@ def cell_sums(
                     out[m, classes[0], four[r]] = 1
             continue
         cell = _cell(table, shapes, current)
-        _squares(queries, four, cell, ZERO, squares)
+        _squares(queries, four, cell, 0, squares)
         if len(lengths):
-            _laplace(squares, ZERO, cell.shape[1], lengths[current], kernels)
+            _laplace(squares, 0, cell.shape[1], lengths[current], kernels)
             _weigh(kernels, cell, d + len(classes), classes, four, out[-1])
         for r in range(ROWS if len(precisions) else 0):
-            low = repeat(least_in_row(squares, r, ZERO, cell.shape[1]), cell)
+            low = repeat(least_in_row(squares, r, 0, cell.shape[1]), cell)
             for j in range(0, cell.shape[1], WIDTH):
                 store(squares, r, j, load(squares, r, j) - low)
         for m in range(len(precisions)):
@@ -160,7 +159,7 @@ def cell_sums(
             _weigh(kernels, cell, d, classes, four, out[m])
 
 
-@compiled()
+@compiled(allocates=False)
 def laplace_gram(rows: Array, cell: Array, length: float, squares: Array, gram: Array) -> None:
     """The upper triangle of ``exp(-distance / length)`` between a cell's rows."""
     last = len(rows) - 1
@@ -170,7 +169,7 @@ def laplace_gram(rows: Array, cell: Array, length: float, squares: Array, gram: 
         _laplace(squares, first, cell.shape[1], length, gram[i:])
 
 
-@compiled()
+@compiled(allocates=False)
 def spread_masses(
     starts: Array, classes: Array, masses: Array, members: Array, slots: Array, out: Array
 ) -> None:

@@ -7,11 +7,11 @@ single line. A point lies ``(z - origin) * resolution`` cells into the grid.
 import numpy as np
 from numpy import uint64  # unsigned indices spare numba its check for negative ones
 
-from bayesreduce.core.jit import REORDER_SUMS, compiled
+from bayesreduce.core.jit import REORDER_SUMS, compiled, subroutine
 from bayesreduce.core.types import Array
 
 
-@compiled(fastmath=REORDER_SUMS)
+@subroutine(fastmath=REORDER_SUMS)
 def _cubic_spline(position: float) -> tuple[int, tuple[float, ...], tuple[float, ...]]:
     """The first of the four cells that share a point, their shares, and the shares' derivatives."""
     cell = int(position)
@@ -21,7 +21,7 @@ def _cubic_spline(position: float) -> tuple[int, tuple[float, ...], tuple[float,
     return cell - 1, shares, (-s * s / 2, t * (1.5 * t - 2), s * (2 - 1.5 * s), t * t / 2)
 
 
-@compiled(fastmath=REORDER_SUMS)
+@subroutine(fastmath=REORDER_SUMS)
 def _add_four(grid: Array, start: int, weight: float, shares: tuple[float, ...]) -> None:
     for b in range(4):
         grid[uint64(start + b)] += weight * shares[b]
@@ -59,7 +59,7 @@ def spread(
             _add_four(grid, (channels[i] * lines + line + a) * length + column, weights[i] * down[a], across)
 
 
-@compiled(fastmath=REORDER_SUMS)
+@compiled(allocates=False, fastmath=REORDER_SUMS)
 def gather(
     Z: Array, channels: Array, origin: Array, resolution: float, shape: Array, grid: Array, out: Array
 ) -> None:
@@ -86,7 +86,7 @@ def gather(
         out[i, last + 1] = by_last * resolution
 
 
-@compiled()
+@compiled(allocates=False)
 def look_up(
     Z: Array, channels: Array, origin: Array, resolution: float, shape: Array, grid: Array, out: Array
 ) -> None:
@@ -98,7 +98,7 @@ def look_up(
         out[i] = grid[uint64((channels[i] * lines + line) * length + column)]
 
 
-@compiled(fastmath=REORDER_SUMS)
+@compiled(allocates=False, fastmath=REORDER_SUMS)
 def convolve(grid: Array, taps: Array, stride: int, out: Array) -> None:
     """Add to ``out`` the grid convolved with symmetric ``taps`` (centre first), ``stride`` cells apart."""
     for start in range(0, len(grid), 1024):
@@ -109,7 +109,7 @@ def convolve(grid: Array, taps: Array, stride: int, out: Array) -> None:
                 out[uint64(first + j)] += tap * grid[uint64(first + shift + j)]
 
 
-@compiled()
+@compiled(allocates=False)
 def extent(Z: Array, low: Array, high: Array) -> None:
     """Each column's least and greatest value; NumPy is slow at this on narrow arrays."""
     for k in range(Z.shape[1]):

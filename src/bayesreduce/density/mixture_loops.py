@@ -8,15 +8,15 @@ import math
 
 import numpy as np
 
-from bayesreduce.core.jit import REORDER_SUMS, compiled
+from bayesreduce.core.jit import REORDER_SUMS, compiled, subroutine
 from bayesreduce.core.types import Array
-from bayesreduce.density.lanes import HUGE, WIDTH, exp2_negative, lesser, load, repeat, store
+from bayesreduce.density.lanes import HUGE, WIDTH, exp2_negative, lesser, load, padded, repeat, store
 
 TILE = 4 * WIDTH
 LEAST_RESPONSIBILITY = 0.01  # a row counts toward a component only by its excess over this
 
 
-@compiled(fastmath=REORDER_SUMS)
+@compiled(allocates=False, fastmath=REORDER_SUMS)
 def add_class_products(Z: Array, codes: Array, weights: Array, u: Array, products: Array) -> None:
     """Each class's weighted sum of ``u u'``, where u is a row followed by 1."""
     d = Z.shape[1]
@@ -31,11 +31,14 @@ def add_class_products(Z: Array, codes: Array, weights: Array, u: Array, product
                 products[code, i, j] += factor * u[j]
 
 
-@compiled(fastmath=REORDER_SUMS)
 def sphere_of(covariance: Array, sphere: Array) -> float:
-    """Write the transposed inverse of Cholesky's factor, by elimination, and return its log determinant."""
-    d = len(covariance)
-    left, right, log_height = np.empty((d, d)), np.empty((d, d)), 0.0
+    """Write the transposed inverse of Cholesky's factor, and return its log determinant."""
+    return _eliminate(covariance, sphere, np.empty(covariance.shape), np.empty(covariance.shape))
+
+
+@compiled(allocates=False, fastmath=REORDER_SUMS)
+def _eliminate(covariance: Array, sphere: Array, left: Array, right: Array) -> float:
+    d, log_height = len(covariance), 0.0
     for i in range(d):
         for j in range(d):
             left[i, j], right[i, j] = covariance[i, j], i == j
@@ -53,7 +56,7 @@ def sphere_of(covariance: Array, sphere: Array) -> float:
     return log_height
 
 
-@compiled()
+@subroutine()
 def _costs(
     columns: Array, start: int, means: Array, spheres: Array, log_heights: Array, work: Array, out: Array
 ) -> None:
@@ -77,7 +80,7 @@ def _costs(
         store(out, c, 3 * WIDTH, lesser(half * q3 - height, highest))
 
 
-@compiled()
+@subroutine()
 def _relative_densities(
     costs: Array, n_components: int, lowest: Array, sums: Array, line: int, start: int
 ) -> None:
@@ -95,12 +98,26 @@ def _relative_densities(
         store(sums, line, start + j, running)
 
 
-@compiled()
 def mixture_sums(
     columns: Array, means: Array, spheres: Array, log_heights: Array, edges: Array, lowest: Array, sums: Array
 ) -> None:
     """Class k, of components ``edges[k]:edges[k + 1]``, has the log density ``log(sums[k]) - lowest[k]``."""
-    work, costs = np.empty((len(columns), TILE), columns.dtype), np.empty((len(means), TILE), columns.dtype)
+    work, costs = (np.empty((lines, TILE), columns.dtype) for lines in (len(columns), len(means)))
+    _class_sums(columns, means, spheres, log_heights, edges, work, costs, lowest, sums)
+
+
+@compiled(allocates=False, fastmath=REORDER_SUMS)  # as `_expect`, so that their subroutines compile once
+def _class_sums(
+    columns: Array,
+    means: Array,
+    spheres: Array,
+    log_heights: Array,
+    edges: Array,
+    work: Array,
+    costs: Array,
+    lowest: Array,
+    sums: Array,
+) -> None:
     for k in range(len(edges) - 1):
         own = slice(edges[k], edges[k + 1])
         for start in range(0, columns.shape[1], TILE):
@@ -108,7 +125,6 @@ def mixture_sums(
             _relative_densities(costs, edges[k + 1] - edges[k], lowest, sums, k, start)
 
 
-@compiled(fastmath=REORDER_SUMS)
 def em_step(
     rows: Array,
     columns: Array,
@@ -121,31 +137,78 @@ def em_step(
 ) -> None:
     """One step of EM, in place. Each covariance is drawn toward ``prior``, as by ``prior_rows`` more rows."""
     n_components, d = means.shape
-    work, densities = np.empty((d, TILE), np.float32), np.empty((n_components, TILE), np.float32)
-    lowest, sums = np.empty((1, TILE), np.float32), np.empty((1, TILE), np.float32)
-    masses, shifts = np.full(n_components, 1e-9), np.zeros((n_components, d))
-    width = -(-d // WIDTH) * WIDTH
-    scatters, offset = np.zeros((n_components * d, width), np.float32), np.zeros((1, width), np.float32)
+    masses, shifts = np.zeros(n_components) + 1e-9, np.zeros((n_components, d))
+    scatters = np.zeros((n_components * d + 1, padded(d)), np.float32)
+    scratch = np.empty((2 + d + n_components, TILE), np.float32)
+    scale = _expect(rows, columns, weights, means, spheres, log_heights, scratch, masses, shifts, scatters)
+    _maximise(
+        masses, scale, shifts, scatters, prior, prior_rows, means, spheres, log_heights, np.empty((3, d, d))
+    )
+
+
+@compiled(allocates=False, fastmath=REORDER_SUMS)
+def _expect(
+    rows: Array,
+    columns: Array,
+    weights: Array,
+    means: Array,
+    spheres: Array,
+    log_heights: Array,
+    scratch: Array,
+    masses: Array,
+    shifts: Array,
+    scatters: Array,
+) -> float:
+    """Add up each component's mass, its rows' offsets from its mean, and the offsets' products.
+
+    Returns the rows' weight over the sum of the masses. The last line of ``scatters`` is scratch.
+    """
+    n_components, d = means.shape
+    sums, work, densities, offset = scratch[1:], scratch[2:], scratch[2 + d :], scatters[-1:]
+    all_weight, all_mass = 0.0, 1e-9 * n_components
     for start in range(0, len(rows), TILE):
         _costs(columns, start, means, spheres, log_heights, work, densities)
-        _relative_densities(densities, n_components, lowest, sums, np.intp(0), np.intp(0))
+        _relative_densities(densities, n_components, scratch, sums, 0, 0)
+        size = min(TILE, len(rows) - start)
+        for t in range(size):
+            all_weight += weights[start + t]
         for c in range(n_components):
-            for t in range(min(TILE, len(rows) - start)):
+            for t in range(size):
                 if densities[c, t] > LEAST_RESPONSIBILITY * sums[0, t]:
                     mass = (densities[c, t] / sums[0, t] - LEAST_RESPONSIBILITY) * weights[start + t]
                     masses[c] += mass
+                    all_mass += mass
                     for i in range(d):
                         offset[0, i] = rows[start + t, i] - means[c, i]
                     for i in range(d):
                         shifts[c, i] += mass * offset[0, i]
                         factor, line = repeat(mass * offset[0, i], offset), c * d + i
-                        for j in range(0, width, WIDTH):
+                        for j in range(0, offset.shape[1], WIDTH):
                             store(scatters, line, j, load(scatters, line, j) + factor * load(offset, 0, j))
-    covariance, scale = np.empty((d, d)), weights.sum() / masses.sum()
+    return all_weight / all_mass
+
+
+@compiled(allocates=False, fastmath=REORDER_SUMS)
+def _maximise(
+    masses: Array,
+    scale: float,
+    shifts: Array,
+    scatters: Array,
+    prior: Array,
+    prior_rows: float,
+    means: Array,
+    spheres: Array,
+    log_heights: Array,
+    scratch: Array,
+) -> None:
+    n_components, d = means.shape
+    covariance = scratch[0]
     for c in range(n_components):
         for i in range(d):
             means[c, i] += shifts[c, i] / masses[c]
             for j in range(d):
                 scatter = scatters[c * d + i, j] - shifts[c, i] * shifts[c, j] / masses[c]
                 covariance[i, j] = (scatter + prior_rows * prior[i, j]) / (masses[c] + prior_rows)
-        log_heights[c] = sphere_of(covariance, spheres[c]) + math.log(masses[c] * scale)
+        log_heights[c] = _eliminate(covariance, spheres[c], scratch[1], scratch[2]) + math.log(
+            masses[c] * scale
+        )

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from bayesreduce.core.jit import compiled
+from bayesreduce.core.jit import compiled, subroutine
 from bayesreduce.core.types import Array
 from bayesreduce.density.lanes import (
     HUGE,
@@ -29,7 +29,7 @@ ROWS = 4
 HALVINGS = 0.5 / math.log(2)  # exp(-q / 2) == 0.5 ** (HALVINGS * q)
 
 
-@compiled()
+@subroutine()
 def _squared_distances(queries: Array, i: int, centres: Array, start: int, stop: int, out: Array) -> None:
     d = len(centres) - 2
     skipped = repeat(HUGE if centres.itemsize == 4 else HUGE**8, out)
@@ -47,7 +47,7 @@ def _squared_distances(queries: Array, i: int, centres: Array, start: int, stop:
         store(out, 3, j, where_equal(tags, repeat(queries[i + 3, d], out), skipped, q3))
 
 
-@compiled()
+@subroutine()
 def least_in_row(distances: Array, r: int, start: int, stop: int) -> float:
     low = load(distances, r, start)
     for j in range(start + WIDTH, stop, WIDTH):
@@ -55,7 +55,7 @@ def least_in_row(distances: Array, r: int, start: int, stop: int) -> float:
     return least(low)
 
 
-@compiled()
+@compiled(allocates=False)
 def shifted_sums(
     queries: Array,
     centres: Array,
@@ -86,7 +86,7 @@ def shifted_sums(
                     sums[m, c, i + r] = total(running)
 
 
-@compiled()
+@subroutine()
 def _add_gradient(
     queries: Array, i: int, centres: Array, forces: Array, on_queries: Array, on_centres: Array
 ) -> None:
@@ -105,7 +105,7 @@ def _add_gradient(
         on_queries[i + 2, k], on_queries[i + 3, k] = total(s2), total(s3)
 
 
-@compiled()
+@compiled(allocates=False)
 def value_and_gradient(
     queries: Array,
     codes: Array,

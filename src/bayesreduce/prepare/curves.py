@@ -38,10 +38,14 @@ class Curves(State):
         np.divide(np.diff(self.values), runs, out=slopes[:, :-1], where=runs > 0)
         return slopes
 
+    def _write(self, cells: Array, out: Array, places: Array) -> None:
+        scratch = np.empty(128), np.empty(128, np.intp)
+        _evaluate(cells, self.columns, self.knots, self.values, self._slopes, *scratch, out, places)
+
     def heights(self, cells: Array) -> Array:
         """A column for each curve."""
         out = np.empty((len(cells), len(self.columns)), cells.dtype)
-        _evaluate(cells, self.columns, self.knots, self.values, self._slopes, out, np.arange(out.shape[1]))
+        self._write(cells, out, np.arange(out.shape[1]))
         return out
 
     def apply(self, cells: Any) -> Any:
@@ -52,7 +56,7 @@ class Curves(State):
             curve_of[self.columns] = np.arange(len(self.columns))
             _evaluate_entries(out.data, curve_of[cells.indices], self.knots, self.values, self._slopes)
         else:
-            _evaluate(cells, self.columns, self.knots, self.values, self._slopes, out, self.columns)
+            self._write(cells, out, self.columns)
         return out
 
     def keeping_zero(self, width: int) -> "Curves":
@@ -76,12 +80,19 @@ def _to_heights(xs: Array, counts: Array, knots: Array, values: Array, slopes: A
         xs[index] = values[at] + (0.0 if run < 0 else run) * slopes[at]  # NaN stays NaN
 
 
-@compiled()
+@compiled(allocates=False)
 def _evaluate(
-    cells: Array, columns: Array, knots: Array, values: Array, slopes: Array, out: Array, places: Array
+    cells: Array,
+    columns: Array,
+    knots: Array,
+    values: Array,
+    slopes: Array,
+    buffer: Array,
+    counts: Array,
+    out: Array,
+    places: Array,
 ) -> None:
-    buffer, counts = np.empty(128), np.empty(128, np.intp)
-    for start in range(0, len(cells), 128):
+    for start in range(0, len(cells), len(buffer)):
         xs = buffer[: len(cells) - start]
         for curve, column in enumerate(columns):
             for index in range(len(xs)):

@@ -63,7 +63,12 @@ class Donors(State):
         patterns = is_missing[first]
         blocks = row_blocks(len(patterns), len(self.rows) * patterns.shape[1])
         errors = np.vstack([model.errors(self.rows, patterns[block]) for block in blocks])
-        for own, weight in zip(errors.T, self.weights.tolist(), strict=True):
-            by_pattern = np.zeros(patterns.shape)
-            by_pattern[patterns] = own
-            yield weight, filled + (self.spreads * by_pattern)[pattern_of]
+        cells, sizes = np.flatnonzero(is_missing), patterns.sum(axis=1)
+        # A row's missing cells take the lines of errors of its pattern, in turn.
+        shifts = sizes.cumsum()[pattern_of] - sizes[pattern_of].cumsum()
+        lines = np.arange(len(cells)) + np.repeat(shifts, sizes[pattern_of])
+        values, spreads = filled.take(cells), self.spreads[cells % filled.shape[1]]
+        for own, weight in zip(np.ascontiguousarray(errors.T), self.weights.tolist(), strict=True):
+            draw = np.array(filled, np.float64, order="C")
+            draw.ravel()[cells] = values + spreads * own[lines]
+            yield weight, draw

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from bayesreduce.core.blocks import row_blocks
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.imputation_loops import condition, hidden_errors, standardise
+from bayesreduce.prepare.imputation_loops import condition, hidden_errors
 from bayesreduce.prepare.settings import (
     FULL_RANK,
     LOW_RANK,
@@ -83,19 +83,20 @@ class GapModel(State):
 
         The result has a line for each hidden cell, in the order of the patterns, and a column for each row.
         """
-        columns = np.nonzero(is_hidden)[1]
-        errors = ((rows - self.centre) / self.scale).T[columns]
+        patterns, columns = np.divmod(np.flatnonzero(is_hidden), is_hidden.shape[1])
+        Z = (rows - self.centre) / self.scale
+        errors = Z.T[columns]
         if self.components:
-            Z = np.ascontiguousarray(((rows - self.centre) / self.scale)[:, self.varying])
-            is_hidden = np.ascontiguousarray(is_hidden[:, self.varying])
-            found = [hidden_errors(is_hidden, Z - c.mean, c.factors, c.noise) for c in self.components]
+            places = np.full(len(self.centre), -1)
+            places[self.varying] = np.arange(len(self.varying))
+            varies = places[columns] >= 0
+            patterns, hidden, Z = patterns[varies], places[columns[varies]], Z[:, self.varying]
+            edges = np.searchsorted(patterns, np.arange(len(is_hidden) + 1))
+            found = [hidden_errors(edges, hidden, Z - c.mean, c.factors, c.noise) for c in self.components]
             shares = _posteriors(
                 [logs + c._log_height for c, (_, logs) in zip(self.components, found, strict=True)]
             )
-            patterns = np.nonzero(is_hidden)[0]
-            errors[np.isin(columns, self.varying)] = sum(
-                own * share[patterns] for (own, _), share in zip(found, shares, strict=True)
-            )
+            errors[varies] = sum(own * share[patterns] for (own, _), share in zip(found, shares, strict=True))
         return errors * self.scale[columns, None]
 
     @cached_property
@@ -141,12 +142,29 @@ def fit_imputation(features: Any, rows: Array, weights: Array, typical: Array) -
     if issparse(features) or weights.sum() < MIN_ROWS:
         return GapModel.constant(typical)
     Z = np.array(features[rows], np.float64, order="C")
-    centre, scale, counts = standardise(Z, weights)
+    centre, scale, counts = _standardise(Z, weights)
     centre, varying = np.where(counts > 0, centre, typical), np.flatnonzero(scale > 0)
     if len(varying) < 2:
         return GapModel.constant(centre)
     components = _components(Z if len(varying) == len(scale) else Z.take(varying, axis=1), weights)
     return GapModel(centre, np.where(scale > 0, scale, 1), varying, components)
+
+
+def _standardise(Z: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Standardise in place, passing over NaN. Returns the means, the deviations and the weights known."""
+    is_missing = np.isnan(Z)
+    has_missing = is_missing.any()
+    counts = weights @ ~is_missing if has_missing else np.full(Z.shape[1], weights.sum())
+    # A value of the column, so that a constant one has no spread at all.
+    origin = Z[is_missing.argmin(axis=0) if has_missing else 0, np.arange(Z.shape[1])]
+    with np.errstate(all="ignore"):
+        Z -= origin
+        known = np.where(is_missing, 0, Z) if has_missing else Z
+        step = weights @ known / counts
+        scale = np.sqrt(np.einsum("i,ij,ij->j", weights, known, known) / counts - step * step)
+        Z -= step
+        Z *= 1 / scale
+    return origin + step, scale, counts
 
 
 def _components(Z: Array, weights: Array) -> list[GapComponent]:

@@ -1,38 +1,14 @@
 """The compiled loops over rows with missing values."""
 
+import math
+
 import numpy as np
 
-from bayesreduce.core.jit import REORDER_SUMS, compiled
+from bayesreduce.core.jit import REORDER_SUMS, compiled, subroutine
 from bayesreduce.core.types import Array
+from bayesreduce.density.lanes import WIDTH, load, padded, repeat, store
 
 
-@compiled()
-def standardise(Z: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Standardise in place, passing over NaN. Returns the means, the deviations and the weights known."""
-    n_rows, width = Z.shape
-    counts, sums, squares = np.zeros(width), np.zeros(width), np.zeros(width)
-    origin = np.full(width, np.nan)  # a value of the column, so that a constant one has no spread at all
-    for row in range(n_rows):
-        for column in range(width):
-            origin[column] = Z[row, column] if np.isnan(origin[column]) else origin[column]
-            is_known = not np.isnan(Z[row, column])
-            step = Z[row, column] - origin[column] if is_known else 0.0
-            counts[column] += weights[row] * is_known
-            sums[column] += weights[row] * step
-            squares[column] += weights[row] * step * step
-    inverse = np.empty(width)
-    for column in range(width):
-        step = sums[column] / counts[column]
-        origin[column] += step
-        squares[column] = np.sqrt(squares[column] / counts[column] - step * step)
-        inverse[column] = 1 / squares[column]
-    for row in range(n_rows):
-        for column in range(width):
-            Z[row, column] = (Z[row, column] - origin[column]) * inverse[column]
-    return origin, squares, counts
-
-
-@compiled(fastmath=REORDER_SUMS)
 def condition(
     Z: Array, mean: Array, factors: Array, noise: float, weights: Array, uncertainty: Array
 ) -> Array:
@@ -45,8 +21,26 @@ def condition(
     ``(I - G G')^-1 G t``, which equals ``G (I - G' G)^-1 t``. The smaller system is solved.
     """
     width, rank = factors.shape
-    absent, scores, solved = np.empty(width, np.intp), np.empty(rank), np.empty(rank)
-    system, densities = np.empty((rank, rank)), np.empty(len(Z))
+    scratch = np.empty(width, np.intp), np.empty(rank), np.empty(rank), np.empty((rank, rank))
+    _condition(Z, mean, factors, noise, weights, uncertainty, *scratch, densities := np.empty(len(Z)))
+    return densities
+
+
+@compiled(allocates=False, fastmath=REORDER_SUMS)
+def _condition(
+    Z: Array,
+    mean: Array,
+    factors: Array,
+    noise: float,
+    weights: Array,
+    uncertainty: Array,
+    absent: Array,
+    scores: Array,
+    solved: Array,
+    system: Array,
+    densities: Array,
+) -> None:
+    width, rank = factors.shape
     for row in range(len(Z)):
         n_missing, squares = 0, 0.0
         scores[:] = 0
@@ -59,7 +53,7 @@ def condition(
                 squares += z * z
                 for k in range(rank):
                     scores[k] += z * factors[column, k]
-        size = _factorise(factors, absent[:n_missing], system)
+        size, log_determinant = min(n_missing, rank), _factorise(factors, absent[:n_missing], system)
         for a in range(size):
             solved[a] = _dot(factors[absent[a]], scores, rank) if n_missing <= rank else scores[a]
         _solve(system, solved, size)
@@ -68,74 +62,97 @@ def condition(
             expected = solved[a] if n_missing <= rank else _dot(factors[hidden], solved, rank)
             Z[row, hidden] = mean[hidden] + expected
             squares -= expected * _dot(factors[hidden], scores, rank)
-        densities[row] = 0.5 * (n_missing * np.log(noise) - squares / noise)
-        for a in range(size):
-            densities[row] -= np.log(system[a, a])
+        densities[row] = 0.5 * (n_missing * math.log(noise) - squares / noise) - log_determinant
         for a in range(size if len(uncertainty) else 0):
             solved[:] = 0
             solved[a] = weights[row] * noise
             _solve(system, solved, size)
             for b in range(size):
                 uncertainty[absent[a], absent[b]] += solved[b]
-    return densities
 
 
-@compiled(fastmath=REORDER_SUMS)
-def hidden_errors(is_hidden: Array, Z: Array, factors: Array, noise: float) -> tuple[Array, Array]:
+def hidden_errors(edges: Array, hidden: Array, Z: Array, factors: Array, noise: float) -> tuple[Array, Array]:
     """What `condition` would miss by, if each pattern of cells were hidden in each complete centred row.
 
-    Returns the errors, of shape (hidden cells, rows), and the log densities, of shape (patterns, rows). With
-    r a row times ``I - F F'``, the errors are ``(I - G G')^-1 r``, so one factorisation serves all rows.
+    Pattern i hides the columns ``hidden[edges[i] : edges[i + 1]]``. Returns the errors, of shape (hidden
+    cells, rows), and the log densities, of shape (patterns, rows). With r a row times ``I - F F'``, the
+    errors are ``(I - G G')^-1 r``, so one factorisation serves all rows.
     """
-    rank, residuals = factors.shape[1], Z - (Z @ factors) @ factors.T
-    errors, densities = np.empty((is_hidden.sum(), len(Z))), np.empty((len(is_hidden), len(Z)))
-    system, solved, wholes, start = np.empty((rank, rank)), np.empty(rank), (Z * residuals).sum(axis=1), 0
-    for pattern in range(len(is_hidden)):
-        absent = np.flatnonzero(is_hidden[pattern])
-        size, height = _factorise(factors, absent, system), 0.5 * len(absent) * np.log(noise)
-        for a in range(size):
-            height -= np.log(system[a, a])
-        for row in range(len(Z)):
-            own, squares, is_direct = residuals[row], wholes[row], len(absent) <= rank
-            solved[:size] = 0
-            for a, hidden in enumerate(absent):
-                if is_direct:
-                    solved[a] = own[hidden]
-                else:
-                    for k in range(rank):
-                        solved[k] += own[hidden] * factors[hidden, k]
-            _solve(system, solved, size)
-            for a, hidden in enumerate(absent):
-                error = solved[a] if is_direct else own[hidden] + _dot(factors[hidden], solved, rank)
-                errors[start + a, row] = error
-                squares -= error * own[hidden]
-            densities[pattern, row] = height - 0.5 * squares / noise
-        start += len(absent)
-    return errors, densities
+    n, (width, rank) = len(Z), factors.shape
+    residuals = np.zeros((width, padded(n)))
+    residuals[:, :n] = Z.T - factors @ (Z @ factors).T
+    errors, heights = np.empty((len(hidden), padded(n))), np.empty(len(edges) - 1)
+    explained = np.empty((len(heights), padded(n)))
+    scratch = np.empty((rank, rank)), np.empty((rank, WIDTH))
+    _hidden_errors(edges, hidden, residuals, factors, *scratch, errors, explained, heights)
+    heights += 0.5 * np.log(noise) * np.diff(edges)
+    squares = (Z.T * residuals[:, :n]).sum(axis=0) - explained[:, :n]
+    return errors[:, :n], heights[:, None] - 0.5 * squares / noise
 
 
-@compiled(fastmath=REORDER_SUMS)
-def _factorise(factors: Array, absent: Array, system: Array) -> int:
-    """Factorise the smaller of ``I - G G'`` and ``I - G' G`` into ``system``, and return its size."""
-    rank = factors.shape[1]
-    size = min(len(absent), rank)
-    if len(absent) <= rank:
-        for a in range(size):
-            for b in range(a + 1):
-                system[a, b] = (a == b) - _dot(factors[absent[a]], factors[absent[b]], rank)
-    else:
-        for a in range(size):
-            for b in range(a + 1):
-                system[a, b] = a == b
-        for hidden in absent:
+@compiled(allocates=False, fastmath=REORDER_SUMS)
+def _hidden_errors(
+    edges: Array,
+    hidden: Array,
+    residuals: Array,
+    factors: Array,
+    system: Array,
+    solved: Array,
+    errors: Array,
+    explained: Array,
+    heights: Array,
+) -> None:
+    """A vector of rows at a time. ``explained`` gets the products of their errors and residuals."""
+    rank, zero = factors.shape[1], repeat(0, errors)
+    for pattern in range(len(heights)):
+        absent = hidden[edges[pattern] : edges[pattern + 1]]
+        size, is_direct = min(len(absent), rank), len(absent) <= rank
+        heights[pattern] = -_factorise(factors, absent, system)
+        for j in range(0, residuals.shape[1], WIDTH):
             for a in range(size):
-                for b in range(a + 1):
-                    system[a, b] -= factors[hidden, a] * factors[hidden, b]
-    _cholesky(system, size)
-    return size
+                value = load(residuals, absent[a], j) if is_direct else zero
+                for column in absent[: 0 if is_direct else len(absent)]:
+                    value += load(residuals, column, j) * repeat(factors[column, a], errors)
+                for b in range(a):
+                    value = value - load(solved, b, 0) * repeat(system[a, b], errors)
+                store(solved, a, 0, value * repeat(1 / system[a, a], errors))
+            for a in range(size - 1, -1, -1):
+                value = load(solved, a, 0)
+                for b in range(a + 1, size):
+                    value = value - load(solved, b, 0) * repeat(system[b, a], errors)
+                store(solved, a, 0, value * repeat(1 / system[a, a], errors))
+            products = zero
+            for a in range(len(absent)):
+                residual = load(residuals, absent[a], j)
+                error = load(solved, a, 0) if is_direct else residual
+                for k in range(0 if is_direct else rank):
+                    error += load(solved, k, 0) * repeat(factors[absent[a], k], errors)
+                store(errors, edges[pattern] + a, j, error)
+                products += error * residual
+            store(explained, pattern, j, products)
 
 
-@compiled(fastmath=REORDER_SUMS)
+@subroutine(fastmath=REORDER_SUMS)
+def _factorise(factors: Array, absent: Array, system: Array) -> float:
+    """Write Cholesky's factor of the smaller of ``I - G G'`` and ``I - G' G``; return its log determinant."""
+    rank, log_determinant = factors.shape[1], 0.0
+    size, is_direct = min(len(absent), rank), len(absent) <= rank
+    for a in range(size):
+        for b in range(a + 1):
+            system[a, b] = (a == b) - (_dot(factors[absent[a]], factors[absent[b]], rank) if is_direct else 0)
+    for hidden in absent[: 0 if is_direct else len(absent)]:
+        for a in range(size):
+            for b in range(a + 1):
+                system[a, b] -= factors[hidden, a] * factors[hidden, b]
+    for a in range(size):
+        for b in range(a + 1):
+            rest = system[a, b] - _dot(system[a], system[b], b)
+            system[a, b] = rest / system[b, b] if b < a else math.sqrt(max(rest, 1e-12))
+        log_determinant += math.log(system[a, a])
+    return log_determinant
+
+
+@subroutine(fastmath=REORDER_SUMS)
 def _dot(first: Array, second: Array, size: int) -> float:
     total = 0.0
     for index in range(size):
@@ -143,15 +160,7 @@ def _dot(first: Array, second: Array, size: int) -> float:
     return total
 
 
-@compiled(fastmath=REORDER_SUMS)
-def _cholesky(system: Array, size: int) -> None:
-    for a in range(size):
-        for b in range(a):
-            system[a, b] = (system[a, b] - _dot(system[a], system[b], b)) / system[b, b]
-        system[a, a] = np.sqrt(max(system[a, a] - _dot(system[a], system[a], a), 1e-12))
-
-
-@compiled(fastmath=REORDER_SUMS)
+@subroutine(fastmath=REORDER_SUMS)
 def _solve(lower: Array, vector: Array, size: int) -> None:
     for a in range(size):
         vector[a] = (vector[a] - _dot(lower[a], vector, a)) / lower[a, a]

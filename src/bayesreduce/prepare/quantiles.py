@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from bayesreduce.core.blocks import row_blocks
-from bayesreduce.core.jit import compiled
+from bayesreduce.core.jit import compiled, subroutine
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.settings import LEVELS, TAIL
 
@@ -81,21 +81,27 @@ def _sort_segments(values: Array, weights: Array, starts: Array) -> None:
             values[start + index], weights[start + index] = sorted_values[index], sorted_weights[index]
 
 
-@compiled()
-def _summarise(
+def _summarise(ordered: Array, weights: Array, starts: Array, inliers_only: bool, *found: Array) -> None:
+    longest = np.diff(starts).max(initial=0)
+    _summarise_columns(
+        ordered, weights, starts, inliers_only, np.empty(longest), np.zeros(longest + 1), *found
+    )
+
+
+@compiled(allocates=False)
+def _summarise_columns(
     ordered: Array,
     weights: Array,
     starts: Array,
     inliers_only: bool,
+    distinct: Array,
+    below: Array,
     values: Array,
     shares: Array,
     reach: Array,
     n_distinct: Array,
 ) -> None:
-    longest = 0
-    for column in range(len(values)):
-        longest = max(longest, starts[column + 1] - starts[column])
-    distinct, below = np.empty(longest), np.zeros(longest + 1)  # below[i] is the weight under distinct[i]
+    """``distinct`` takes each column's distinct values in turn, and ``below`` the weight under each."""
     for column in range(len(values)):
         count, total, last = 0, 0.0, np.nan
         for index in range(starts[column], starts[column + 1]):
@@ -122,14 +128,14 @@ def _summarise(
         reach[column, 0], reach[column, 1] = _reach(distinct, low, high)
 
 
-@compiled()
+@subroutine()
 def _reach(distinct: Array, low: int, high: int) -> tuple[float, float]:
     """How far below and above the values ``low .. high`` another may lie. Few values say little of that."""
     distance = (distinct[high] - distinct[low]) * (2 + 130 / (high - low + 1) ** 2)
     return distance, distance
 
 
-@compiled()
+@subroutine()
 def _inlier_range(distinct: Array, below: Array, count: int) -> tuple[int, int]:
     """The first and last of the values that the middle third reaches, growing a value at a time."""
     total, heaviest, most, second = below[count], 0, 0.0, 0.0
@@ -169,7 +175,7 @@ def _inlier_range(distinct: Array, below: Array, count: int) -> tuple[int, int]:
         low, high = first, last
 
 
-@compiled()
+@subroutine()
 def _is_cluster(below: Array, start: int, stop: int, total: float) -> bool:
     most = 0.0
     for index in range(start, stop):

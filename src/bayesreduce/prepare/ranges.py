@@ -22,7 +22,7 @@ def is_within(cells: Any, low: Array, high: Array) -> bool:
     return _is_within(cells, low, high)
 
 
-@compiled()
+@compiled(allocates=False)
 def _is_within(cells: Array, low: Array, high: Array) -> bool:
     for row in range(len(cells)):
         inside = 0
@@ -62,11 +62,12 @@ class FeatureRange(State):
             np.clip(features.data, self.low[features.indices], self.high[features.indices], out=features.data)
             return features
         features = np.array(features, order="C")
-        _hold(features, self.low, self.high, self.reach, *model.normal, EXPECTED_DEVIATIONS)
+        scratch = np.empty(len(self.low), np.intp), np.empty(model.normal[2].shape[1])
+        _hold(features, self.low, self.high, self.reach, *model.normal, EXPECTED_DEVIATIONS, *scratch)
         return features
 
 
-@compiled(fastmath=REORDER_SUMS)
+@compiled(allocates=False, fastmath=REORDER_SUMS)
 def _hold(
     features: Array,
     low: Array,
@@ -77,10 +78,11 @@ def _hold(
     factors: Array,
     noise: float,
     n_deviations: float,
+    beyond: Array,
+    scores: Array,
 ) -> None:
     """In place, under the normal whose standardised features have the precision ``(I - F F') / noise``."""
     width, rank = factors.shape
-    beyond, scores = np.empty(width, np.intp), np.empty(rank)
     for row in range(len(features)):
         cells, n_beyond = features[row], 0
         for j in range(width):

@@ -21,7 +21,7 @@ from bayesreduce.prepare.settings import FAMILY_LEVEL
 MAX_REPEATS = 200_000
 
 
-@compiled()
+@compiled(allocates=False)
 def _add_roots(keys: Array, cells: Array, columns: Array, low: Array, high: Array) -> None:
     """Roots, so that rows whose cells have the same sum still differ."""
     for row in range(len(keys)):
