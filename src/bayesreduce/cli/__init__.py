@@ -3,6 +3,8 @@
 Command modules import the numerical libraries only when they run, so that ``--help`` answers at once.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -50,6 +52,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. A user's mistake ends in a message and status 1, with no traceback."""
+    if arguments is None:  # or else a program has called, and the process is its own
+        _collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for labels that the terminal's encoding lacks
     try:
@@ -61,6 +65,12 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         say(f"Error: {_explain(error)}")
         sys.exit(1)
+
+
+def _collect_seldom() -> None:
+    """The libraries' imports make many objects and no garbage, which each full collection would walk."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _explain(error: Exception) -> str:

@@ -118,6 +118,7 @@ def _apply(
     by: str | None = None,
 ) -> None:
     check_outputs([out], [model_path, path, metadata])
+    model = saved_model(model_path, method)  # first, since skops searches all modules that were loaded before it
 
     from bayesreduce.cli.output import csv_output, kept_columns
     from bayesreduce.cli.specimens import Specimens
@@ -125,7 +126,6 @@ def _apply(
     from bayesreduce.tabular.novel import NovelRows
     from bayesreduce.tabular.readers import readers
 
-    model = saved_model(model_path, method)
     rows = NewRows(model, path, reading, drop, metadata)
     file, results = rows.file, _predictions if method == "predict" else _coordinates
     judges = [NovelRows(part) for part in readers(model) if method == "predict" and hasattr(part, "is_novel")]
