@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from bayesreduce import BPF, cross_validated_error, datasets, load
 from bayesreduce.classify import CLASSIFIERS
+from bayesreduce.methods import method_names
 from bayesreduce.reduction import REDUCERS
 from bayesreduce.report.baselines import LogisticBaseline
 from bayesreduce.scatter import SCATTERS
@@ -20,8 +21,20 @@ QUICK = ("--reducer", "lda", "--classifier", "linear")
 
 
 def test_help_loads_no_numerical_library():
-    script = "import sys, bayesreduce.cli; print({'numpy', 'pandas', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+    script = (
+        "import atexit, sys, bayesreduce.cli;"
+        "atexit.register(lambda: print({'numpy', 'pandas', 'sklearn'} & set(sys.modules)));"
+        "bayesreduce.cli.main(['fit', '--help'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split()[-1] == "set()"
+
+
+def test_help_names_exactly_the_methods_that_fit_takes(run):
+    listed = re.findall(r"\w+", run("fit", "--help").out.rpartition("Names:")[2])
+    names = method_names()
+    assert listed == [
+        word for kind in ("reducers", "classifiers", "scatters") for word in (kind, *names[kind])
+    ]
 
 
 def test_help_lists_every_method(run):

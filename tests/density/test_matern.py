@@ -54,3 +54,13 @@ def test_gradients_of_the_likelihood():
         return value, np.array([[slope]])
 
     assert_gradient(of_noise, np.array([[-1.0]]))
+
+
+@pytest.mark.parametrize(("n", "n_centres", "d"), [(0, 3, 2), (1, 1, 1), (7, 16, 3), (9, 37, 20)])
+@pytest.mark.parametrize("spread", [0.01, 1, 100])
+def test_weighted_sums_are_those_of_the_kernel(n, n_centres, d, spread):
+    rng = np.random.default_rng(n)
+    A, B = np.split(spread * rng.normal(size=(n + n_centres, d)), [n])
+    coefficients = rng.normal(size=n_centres)
+    expected = Matern(3**0.5)(A, B) @ coefficients
+    assert_allclose(matern.weighted_sums(A, B, coefficients), expected, atol=1e-12)

@@ -72,10 +72,7 @@ class BaseRegressors(State):
         return replace(model, spread=Spread.of(Z, y - residuals, residuals))
 
     def _process(self, offsets: Array) -> Array:
-        blocks = row_blocks(len(offsets), len(self.centres))
-        return np.concatenate(
-            [matern.kernel(offsets[rows] * self.scales, self.centres) @ self.coefficients for rows in blocks]
-        )
+        return matern.weighted_sums(offsets * self.scales, self.centres, self.coefficients)
 
     def means(self, Z: Array) -> Array:
         """Each model's prediction less ``mean``, of shape (2, n)."""

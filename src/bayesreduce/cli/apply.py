@@ -118,7 +118,9 @@ def _apply(
     by: str | None = None,
 ) -> None:
     check_outputs([out], [model_path, path, metadata])
-    model = saved_model(model_path, method)  # first, since skops searches all modules that were loaded before it
+    model = saved_model(
+        model_path, method
+    )  # first, since skops searches all modules that were loaded before it
 
     from bayesreduce.cli.output import csv_output, kept_columns
     from bayesreduce.cli.specimens import Specimens

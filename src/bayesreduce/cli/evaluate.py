@@ -40,13 +40,13 @@ def evaluate(
     outputs = Outputs(report, json, features, predictions)
     check_outputs(outputs, [model, file, metadata])
     outputs.check_names()
+    fitted, column = saved_model(model, "predict"), shared.one_target(target)
 
     from bayesreduce.report.running import assess
     from bayesreduce.report.text import summary
     from bayesreduce.tabular.cohort import cohort_table
     from bayesreduce.tabular.new_rows import NewRows
 
-    fitted, column = saved_model(model, "predict"), shared.one_target(target)
     rows = NewRows(fitted, file, reading, drop or (), metadata, target=column)
     table = cohort_table(rows, fitted, column, groups or (), drop or (), classes or ())
     if positive is not None and table.task == "number":

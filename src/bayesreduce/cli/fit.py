@@ -38,10 +38,18 @@ _OPTIONAL_VALUES = {
     "--derivative": ("1", "2", "0"),
     "--warp": ("always", "auto", "never"),
 }  # the first if none
+# Written out, since the methods themselves take a second to import.
+_NAMES = {
+    "reducers": "none lda acc apac ida ecva sir save l2pdm patrick_fisher robpca pcp pca nca",
+    "classifiers": (
+        "kernel linear quadratic pcalda plsda mrcd_fisher bpf bpf_paper knn svm lasso forest boosting"
+    ),
+    "scatters": "mcd mrcd regmcd mve ogk",
+}
 
 
 class FitCommand(TyperCommand):
-    """Adds what Typer cannot declare: options whose value may be left out, and help that loads when asked."""
+    """Adds what Typer cannot declare: options whose value may be left out, and a section of names."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         completed = []
@@ -54,10 +62,8 @@ class FitCommand(TyperCommand):
         return super().parse_args(ctx, completed)
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        from bayesreduce.methods import method_names
-
         with formatter.section("Names"):
-            formatter.write_dl([(kind, ", ".join(names)) for kind, names in method_names().items()])
+            formatter.write_dl([(kind, ", ".join(names.split())) for kind, names in _NAMES.items()])
 
 
 @shared.reads_files

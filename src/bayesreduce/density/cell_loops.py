@@ -170,6 +170,21 @@ def laplace_gram(rows: Array, cell: Array, length: float, squares: Array, gram: 
 
 
 @compiled(allocates=False)
+def matern_sums(queries: Array, cell: Array, squares: Array, out: Array) -> None:
+    """Each query's sum of ``(1 + r) exp(-r)`` times the cell's last line, in either precision."""
+    last, one, rate = len(queries) - 1, repeat(1, cell), repeat(1 / math.log(2), cell)
+    for i in range(0, len(queries), ROWS):
+        four = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        _squares(queries, four, cell, 0, squares)
+        for r in range(ROWS):
+            running = repeat(0, cell)
+            for j in range(0, cell.shape[1], WIDTH):
+                distance = root(load(squares, r, j))
+                running += load(cell, len(cell) - 1, j) * (one + distance) * exp2_negative(distance * rate)
+            out[four[r]] = total(running)
+
+
+@compiled(allocates=False)
 def spread_masses(
     starts: Array, classes: Array, masses: Array, members: Array, slots: Array, out: Array
 ) -> None:

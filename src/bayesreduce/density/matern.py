@@ -10,6 +10,9 @@ import numpy as np
 
 from bayesreduce.core.types import Array
 from bayesreduce.density import lapack
+from bayesreduce.density.cell_loops import matern_sums
+from bayesreduce.density.lanes import aligned_zeros, padded
+from bayesreduce.density.pair_loops import ROWS
 
 
 def distances(A: Array, B: Array) -> Array:
@@ -32,6 +35,16 @@ def _kernel_and_decay(A: Array, B: Array) -> tuple[Array, Array]:
 def kernel(A: Array, B: Array) -> Array:
     """Between each row of A and each row of B."""
     return _kernel_and_decay(A, B)[0]
+
+
+def weighted_sums(A: Array, B: Array, coefficients: Array) -> Array:
+    """``kernel(A, B) @ coefficients``, without the matrix."""
+    cell, sums = aligned_zeros(B.shape[1] + 1, padded(len(B)), np.float64), np.empty(len(A))
+    cell[:-1, : len(B)], cell[-1, : len(B)] = B.T, coefficients
+    matern_sums(
+        np.array(A, np.float64, order="C"), cell, aligned_zeros(ROWS, cell.shape[1], np.float64), sums
+    )
+    return sums
 
 
 @cache
