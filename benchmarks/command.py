@@ -47,6 +47,7 @@ def start_up() -> None:
     print(f"| Python's `import sklearn.pipeline` alone | {bare:.2f} |")
     for line in (
         "--help",
+        "fit --help",
         "predict wine.skops wine.csv",
         "transform wine.skops wine.csv",
         "outliers wine.csv",

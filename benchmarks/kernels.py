@@ -94,10 +94,11 @@ def startup() -> None:
     importing = min(seconds("import sklearn.base", "from bayesreduce import BPF") for _ in range(3))
     print(f"| `from bayesreduce import BPF`, after scikit-learn | | {importing:.2f} | | | |")
     setup = "from bayesreduce import BPF, datasets; X, y = datasets.load('pima')"
-    with tempfile.TemporaryDirectory() as cache:
-        for which in ("ever", "of a later process"):
-            first = seconds(setup, "BPF().fit(X, y).predict(X)", NUMBA_CACHE_DIR=cache)
-            print(f"| The first fit {which} | | {first:.2f} | | | |")
+    for note, change in [("", ""), (", with missing values", "; X = X * 1.0; X.flat[::19] = float('nan')")]:
+        with tempfile.TemporaryDirectory() as cache:
+            for which in ("ever", "of a later process"):
+                first = seconds(setup + change, "BPF().fit(X, y).predict(X)", NUMBA_CACHE_DIR=cache)
+                print(f"| The first fit {which}{note} | | {first:.2f} | | | |")
 
 
 if __name__ == "__main__":

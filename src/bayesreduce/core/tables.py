@@ -46,9 +46,12 @@ def is_xarray(X: Any) -> bool:
 
 def _without_arrow_objects(frame: Any, pd: Any) -> Any:
     """Arrow's dictionaries as categories, and its text and dates in the types that all of pandas knows."""
+    dtypes = frame.dtypes.tolist()
+    if not any(issubclass(kind, pd.ArrowDtype) for kind in set(map(type, dtypes))):
+        return frame
     positions = [
         position
-        for position, dtype in enumerate(frame.dtypes.tolist())
+        for position, dtype in enumerate(dtypes)
         if isinstance(dtype, pd.ArrowDtype) and dtype.kind not in "fiub"
     ]
     if positions:

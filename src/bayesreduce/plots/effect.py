@@ -13,6 +13,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.core.words import locate
 from bayesreduce.evaluation.positive import class_code
 from bayesreduce.explanation.inputs import Rows, answers, check_model
+from bayesreduce.explanation.shapley import CELLS_PER_CALL
 from bayesreduce.plots.style import BESIDE, GREY, axes, caption, colour, in_percent, marker, plain
 from bayesreduce.prepare.column_types import ColumnTypes
 from bayesreduce.prepare.reading import as_table, learn_types
@@ -122,9 +123,15 @@ def _predictions(model: Any, rows: Rows, position: int, donors: Array) -> Array:
     kept = np.arange(0, len(rows.table), -(-len(rows.table) // MOST_ROWS))
     few = Rows(take_rows(rows.table, np.r_[kept, donors]), rows.names, rows.is_used)
     own, is_set = np.arange(len(kept)), np.arange(len(rows.names))[None] == position
-    found = np.array(
-        [answers(model, few.mixed(own * 0 + len(kept) + at, own, is_set)) for at in range(len(donors))]
+    places, n_calls = (
+        len(kept) + np.arange(len(donors)),
+        len(donors) * own.size * is_set.size // CELLS_PER_CALL + 1,
     )
+    tables = (
+        few.mixed(np.repeat(part, len(own)), np.tile(own, len(part)), is_set)
+        for part in np.array_split(places, min(n_calls, len(donors)))
+    )
+    found = np.vstack([answers(model, table) for table in tables]).reshape(len(donors), len(own), -1)
     return np.exp(found) if is_classifier(model) else found
 
 

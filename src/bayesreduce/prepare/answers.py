@@ -57,7 +57,8 @@ def _mean(function: Callable[[Array], Array], draws: Iterator[tuple[float, Array
     """The weighted mean of the function over the draws. Small draws share a call."""
     total: Any = 0.0
     while batch := list(islice(draws, BLOCK_CELLS // n_cells + 1)):
-        values = np.split(function(np.vstack([draw for _, draw in batch])), len(batch))
-        for (weight, _), value in zip(batch, values, strict=True):
+        weights, tables = zip(*batch, strict=True)
+        values = np.split(function(np.vstack(tables) if len(tables) > 1 else tables[0]), len(tables))
+        for weight, value in zip(weights, values, strict=True):
             total = total + weight * value
     return total

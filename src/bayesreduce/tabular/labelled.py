@@ -301,10 +301,10 @@ def _label_notes(features: pd.DataFrame, labels: Array, rows: Array) -> list[str
         notes.append(f"Only one row has the label {quoted(classes[lone])} ({where}); check the spelling.")
     step = 1 + features.size // HELD_CELLS
     codes, sample = pd.factorize(codes[::step])[0], features.iloc[::step]
-    few = sample.iloc[: 2 * len(classes) + 1]
+    few = sample.iloc[: 2 * len(classes) + 1].to_numpy(object).T.tolist()
     for position, dtype in enumerate(features.dtypes):
         is_category = isinstance(dtype, pd.CategoricalDtype)
-        if not is_category and len(set(few.iloc[:, position].tolist())) > len(classes):
+        if not is_category and len(set(few[position])) > len(classes):
             continue
         name, levels = features.columns[position], pd.factorize(sample.iloc[:, position])[0]
         if levels.min() < 0 or not np.array_equal(
