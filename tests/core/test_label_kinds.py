@@ -3,9 +3,10 @@ import pytest
 from sklearn.datasets import load_diabetes
 from sklearn.model_selection import cross_val_score
 
-from bayesreduce import BPF, LDA, LinearBayes, Tuner
+from bayesreduce import BPF, LDA, LinearBayes, Tuner, cross_validated_error
 from bayesreduce.classify import CLASSIFIERS
 from bayesreduce.core.label_kinds import looks_continuous
+from bayesreduce.core.validation import encode_labels
 
 MEASUREMENTS = {
     "ages": lambda rng: rng.normal(50, 12, 400).round(),
@@ -74,3 +75,38 @@ def test_the_mark_of_unlabelled_rows_draws_one_warning(model):
 def test_minus_one_is_otherwise_a_class(labels):
     X = np.random.default_rng(0).normal(size=(80, 2))
     assert LinearBayes().fit(X, labels * 20).classes_[0] == -1
+
+
+def zipf(rng, n_classes, n_rows):
+    shares = 1 / np.arange(1, n_classes + 1)
+    return rng.choice(n_classes, n_rows, p=shares / shares.sum())
+
+
+@pytest.mark.parametrize(("size", "chance", "n_rows"), [(1, 1 / 6, 400), (1, 0.2, 5000), (1.5, 0.2, 500)])
+def test_a_count_whose_mode_is_at_its_start_is_refused_or_doubted(size, chance, n_rows):
+    refused = 0
+    for seed in range(40):
+        y = np.random.default_rng(seed).negative_binomial(size, chance, n_rows)
+        refused += (is_refused := looks_continuous(y))
+        if not is_refused:
+            with pytest.warns(UserWarning, match="could be either classes or a count"):
+                encode_labels(y)
+    assert refused >= 20
+
+
+@pytest.mark.parametrize("shape", [(30, 400), (50, 400), (100, 2000)])
+def test_classes_that_are_numbered_roughly_by_size_are_not_refused(shape):
+    assert not any(looks_continuous(zipf(np.random.default_rng(seed), *shape)) for seed in range(40))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", sorted(CLASSES.keys() - {"grades"}))
+def test_plain_classes_draw_no_warning(name):
+    encode_labels(CLASSES[name](np.random.default_rng(0)))
+
+
+def test_cross_validation_doubts_a_count_once():
+    y = zipf(rng := np.random.default_rng(0), 50, 400)
+    with pytest.warns(UserWarning, match="either classes or a count") as caught:
+        cross_validated_error(LinearBayes(), rng.normal(size=(400, 2)), y)
+    assert len(caught) == 1

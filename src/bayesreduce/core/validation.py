@@ -13,7 +13,7 @@ from sklearn.utils import validation
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayesreduce.core.label_kinds import MOST_WHOLE_VALUES, check_classes, warn_of_unlabelled
+from bayesreduce.core.label_kinds import MOST_WHOLE_VALUES, check_classes, warn_of_doubtful
 from bayesreduce.core.process import kept_warning_filters
 from bayesreduce.core.tables import as_pandas, by_name, check_width, row_index
 from bayesreduce.core.types import Array
@@ -181,7 +181,7 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     classes, codes = _classes_and_codes(y)
     if len(classes) > MOST_WHOLE_VALUES:
         check_classes(y)
-    warn_of_unlabelled(classes, codes)
+    warn_of_doubtful(classes, codes)
     return classes, codes
 
 
