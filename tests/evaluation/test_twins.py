@@ -1,5 +1,7 @@
 """A verdict never rests on twins, and real structure still passes."""
 
+from math import isqrt
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bayesreduce import LinearBayes, cross_validated_error, datasets
+from bayesreduce.core.process import one_blas_thread
+from bayesreduce.evaluation.shared_shift import shift_z
 
 pytestmark = pytest.mark.filterwarnings("ignore:The result rests on twins", "ignore:Many rows lie exactly")
 NEAR = make_pipeline(SimpleImputer(), StandardScaler(), KNeighborsClassifier(weights="distance"))
@@ -122,3 +126,30 @@ def test_an_oversampled_effect_passes_with_a_warning_and_a_grid_has_none(recwarn
     assert verdicts([(grid, grid.sum(axis=1) > 8)]) == [True] and not recwarn
     with pytest.warns(UserWarning, match="SMOTE"):
         assert verdicts([oversampled(20, 5, shift=1.5)]) == [True]
+
+
+@pytest.mark.parametrize("model", [LinearBayes(), NEAR], ids=["linear", "neighbours"])
+def test_a_modest_shift_in_a_small_table_is_seldom_taken_for_twins(model):
+    y = np.arange(60) % 2
+    shift = np.outer(y, np.arange(10) < 3) * 1.5 / np.sqrt(3)
+    tables = (np.random.default_rng(seed).normal(size=(60, 10)) + shift for seed in range(20))
+    assert sum(cross_validated_error(model, X, y).twins is not None for X in tables) <= 2
+
+
+def test_sonar_has_twins_and_a_real_shift():
+    assert verdicts([datasets.load("sonar")], LinearBayes()) == [True]
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 0.0), (3, 10, 0.3), (5, 30, 0.3), (3, 6, 0.3, 0.15)], ids=str)
+def test_the_statistic_of_a_shift_is_about_standard_with_or_without_twins(shape):
+    tables = (replicates(*shape, seed=seed, n_samples=40) for seed in range(100))
+    with one_blas_thread:
+        z = np.array([shift_z(X, y, 0 * y, isqrt(len(y))) for X, y, _ in tables])
+    assert abs(z.mean()) < 0.4 and 0.7 < z.std() < 1.3
+
+
+def test_a_drift_between_strata_is_no_shift():
+    plate = np.arange(120) // 40
+    y = np.arange(120) % 40 < 8 + 12 * plate
+    X = np.random.default_rng(0).normal(size=(120, 10)) + plate[:, None]
+    assert shift_z(X, y, plate, 10) < 2 < 5 < shift_z(X, y, 0 * plate, 10)

@@ -12,6 +12,7 @@ from math import isqrt
 import numpy as np
 
 from bayesreduce.core.neighbours import Neighbours, embeddings, nearest
+from bayesreduce.core.process import one_blas_thread
 from bayesreduce.core.related import RelatedRows
 from bayesreduce.core.rows import comparable_table, duplicate_ids
 from bayesreduce.core.settings import MAX_COPIES
@@ -20,10 +21,11 @@ from bayesreduce.core.types import Array
 from bayesreduce.evaluation.chance import critical_z
 from bayesreduce.evaluation.folds import FoldOutput, Study
 from bayesreduce.evaluation.interpolation import interpolated_rows
+from bayesreduce.evaluation.shared_shift import shift_z
 from bayesreduce.evaluation.trial import repeats_of
 
 N_PROBES, FEWEST_ROWS = 500, 20
-DOUBTFUL_Z, CLEAR_Z = 2.5, 4.0
+DOUBTFUL_Z, CLEAR_Z, SHIFTED_Z = 2.5, 4.0, 2.5
 MOST_FITS, FEWEST_TESTED = 25, 40
 FALLEN, STANDING = 0.65, 0.85  # shares of its strength that a result keeps without the nearest rows
 
@@ -138,15 +140,20 @@ def twins_behind(retrial: Retrial, related: RelatedRows) -> str | None:
     if most < 1 or len(rows) < FEWEST_ROWS:
         return None
     probes = balanced_subsample(codes, N_PROBES, np.random.default_rng(0))
-    found = (nearest(X, embed, rows, probes, 3 * most, known) for embed in (plain, *others))
-    signs = max((_signs(each, codes, known, most) for each in found), key=lambda each: each.z)
-    if (
-        signs.z < DOUBTFUL_Z
-        or signs.z_beyond > CLEAR_Z
-        or _holds_alone(retrial, signs, rows, samples, copies)
-    ):
-        return None
-    return "replicates"
+    strata = np.zeros_like(probes) if retrial.strata is None else retrial.strata[rows[probes]]
+    with one_blas_thread:
+        seen = {
+            embed: _signs(nearest(X, embed, rows, probes, 3 * most, known), codes, known, most)
+            for embed in (plain, *others)
+        }
+        embed, signs = max(seen.items(), key=lambda each: each[1].z)
+        if (
+            signs.z < DOUBTFUL_Z
+            or signs.z_beyond > CLEAR_Z
+            or shift_z(embed(X[rows[probes]]), codes[probes], strata, most) > SHIFTED_Z
+        ):
+            return None
+    return None if _holds_alone(retrial, signs, rows, samples, copies) else "replicates"
 
 
 def _samples(study: Study, copies: Array) -> Array:
