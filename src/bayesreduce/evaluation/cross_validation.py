@@ -35,6 +35,7 @@ from bayesreduce.evaluation.chance import permuted_rows
 from bayesreduce.evaluation.classes import ClassJudge
 from bayesreduce.evaluation.folds import Judge, Study, run_fold
 from bayesreduce.evaluation.regression import NumberJudge
+from bayesreduce.evaluation.specimens import without_counters
 from bayesreduce.evaluation.trial import Trial
 from bayesreduce.evaluation.twins import ADVICE, Retrial, twins_behind
 
@@ -58,6 +59,7 @@ def cross_validated_error(
     permutations: int = 0,
     ordered: bool = False,
     batches: Any = None,
+    use_counters: bool = False,
 ) -> Any:
     """Refit the whole model on each fold, and gather what it does on the rows left out.
 
@@ -89,6 +91,10 @@ def cross_validated_error(
         Whether the rows are in time order. The folds are then contiguous blocks.
     batches : one label a row, optional
         Plates, sites or runs. They are held out whole, and the AUC and the verdict compare rows within them.
+    use_counters : bool
+        Whether a column that numbers the rows or the specimens is a feature like any other. By default,
+        unless the rows are ``ordered``, it gives the groups if there are none, and the model does not learn
+        from it if the target follows it. A warning names it.
 
     Returns
     -------
@@ -121,10 +127,13 @@ def cross_validated_error(
     n_folds = check_n_folds(cv, "cv") if isinstance(cv, Real) else None
     cv = KFold(n_folds) if ordered and n_folds else list(cv) if isinstance(cv, Iterator) else cv
     rng, report = generator(random_state), progress_reporter(verbose)
-    given = study = study_of(model, X, y, groups, sample_weight)
+    study = study_of(model, X, y, groups, sample_weight)
     _check_trainable(model, study)
+    if not (use_counters or ordered):
+        study = without_counters(study)
     if batches is not None:
-        given = study = _in_batches(study, batches)
+        study = _in_batches(study, batches)
+    given = study
     related = related_rows(study.X, study.codes, study.groups, study.weights, n_folds or USUAL_FOLDS)
     copies = np.ones(len(study.codes), np.intp)
     if isinstance(cv, Real) and study.groups is None:

@@ -41,6 +41,7 @@ def analyse(table: LabelledTable, model: TableModel, request: Request, progress:
     X, y = X if len(X) == len(design.rows) else X.iloc[design.rows], table.labels[design.rows]
     groups = None if design.groups is None else design.groups[design.rows]
     folds = {"cv": design.folds(y, groups), "repeats": request.repeats, "ordered": request.ordered}
+    folds["use_counters"] = True  # a counter is in the table only if the user asked for it
     if table.batches is not None and not design.splits_batches:
         folds["batches"], subjects = table.batches[design.rows], table.groups_without_batch
         groups = None if subjects is None else subjects[design.rows]

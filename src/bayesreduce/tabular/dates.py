@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesreduce.core.counters import follows_the_rows
 from bayesreduce.core.types import Array
 from bayesreduce.prepare.dates import parse_dates
-from bayesreduce.tabular.counters import follows_the_rows
 
 ROW_ORDER = "dates that only follow the order of the rows are a possible leak (give --use to learn from one)"
 UNCLEAR = "dates that cannot be read for certain (write them like 2020-12-31; --use names the cells)"

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from bayesreduce.core.counters import FEW_VALUES, is_counter
 from bayesreduce.core.types import Array
-from bayesreduce.core.words import key, locate, quoted
+from bayesreduce.core.words import locate, quoted
 from bayesreduce.io.tables.blocks import Block
 from bayesreduce.io.tables.table import TableFile, as_objects, is_whole
 from bayesreduce.prepare.numbers import ParsedColumn, StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
-from bayesreduce.tabular.counters import FEW_VALUES, counts_specimens
 from bayesreduce.tabular.dates import date_column
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|identifier|mrn)([\W_]|$))|[a-z](Id|ID)$")
@@ -25,7 +25,6 @@ _COUNTER_NAME = re.compile(
     r"(?i)^(#|rownames?|index|idx|obs|(row|record|case)(id)?|column_1|unnamed: \d+)$"
     r"|(^|[\W_])(no|nr|num|number|code)\.?$"
 )
-_MOST_REPLICATES = 4  # many words that are each in no more rows than this name samples, and not categories
 
 IDENTIFIER = "identifiers or row numbers (give --use to learn from one)"
 _DECLARED = "the file marks them as row names or as no features (give --use to learn from one)"
@@ -43,9 +42,8 @@ def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) 
     if values.dtype == object:
         are_numbered = len(distinct) > 2 and all(re.search(r"\d", text) for text in distinct[:20])
         is_named = _ID_NAME.search(name) or (_SUBJECT_NAME.fullmatch(name) and (is_many or are_numbered))
-        are_replicates = is_many and counts.max() <= _MOST_REPLICATES and 2 * counts.sum() > len(values)
         is_mostly_distinct = FEW_VALUES <= len(values) < 2 * len(distinct)
-        is_identifier = is_named or are_replicates or is_mostly_distinct or counts_specimens(values, classes)
+        is_identifier = is_named or is_mostly_distinct or is_counter(name, values, classes)
         return IDENTIFIER if is_identifier else None
     if not np.all(distinct == np.round(distinct)):
         return None
@@ -53,14 +51,7 @@ def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) 
         return IDENTIFIER
     if _COUNTER_NAME.search(name) and len(distinct) > max(FEW_VALUES, 0.9 * counts.sum()):
         return IDENTIFIER
-    is_unique = len(distinct) == counts.sum() >= max(FEW_VALUES, 0.9 * len(values))
-    if not is_whole(distinct) or key(name) == "year":
-        return None
-    if is_unique:
-        steps = np.diff(distinct)
-        if steps.min() > 0 or steps.max() < 0 or np.ptp(distinct) < 1.5 * len(distinct):
-            return IDENTIFIER
-    return IDENTIFIER if counts_specimens(values, classes) else None
+    return IDENTIFIER if is_whole(distinct) and is_counter(name, values, classes) else None
 
 
 def read_features(

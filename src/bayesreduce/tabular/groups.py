@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
-import numpy as np
 import pandas as pd
 
+from bayesreduce.core.counters import specimen_codes
 from bayesreduce.core.related import join_groups
 from bayesreduce.core.types import Array
 from bayesreduce.core.words import counted, quoted, rows_named
@@ -27,9 +27,9 @@ def held_out_together(
     given: Mapping[str, Array], identifiers: Mapping[str, Array], labels: Array | None
 ) -> tuple[Array | None, list[str], list[str]]:
     """Each row's group, the columns that decide it, and notes. Identifiers count where they repeat."""
-    codes, notes = {name: _codes(values) for name, values in given.items()}, []
+    codes, notes = {name: specimen_codes(values) for name, values in given.items()}, []
     for name, values in identifiers.items():
-        own = _codes(values)
+        own = specimen_codes(values)
         if own.max() + 1 == len(own):
             continue
         if labels is not None and pd.Series(own).groupby(labels).nunique().max() < 2:
@@ -53,14 +53,6 @@ def held_out_together(
             f"in {counted(joined.max() + 1, 'group')}."
         )
     return next(iter(given.values())) if len(given) == len(codes) == 1 else joined, list(codes), notes
-
-
-def _codes(values: Array) -> Array:
-    """The values numbered from 0, with a number of its own for each missing value."""
-    codes = pd.factorize(values)[0]
-    missing = codes < 0
-    codes[missing] = codes.max() + 1 + np.arange(missing.sum())
-    return codes
 
 
 def sample_names(file: TableFile, block: Block, candidates: Iterable[Array]) -> Array | None:

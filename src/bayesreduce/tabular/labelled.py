@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from bayesreduce.core.counters import classes_follow_the_rows, follows_the_rows
 from bayesreduce.core.target import Numbers
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice
@@ -16,7 +17,6 @@ from bayesreduce.core.words import counted, locate, quoted, rows_named
 from bayesreduce.io.tables.blocks import ReadOptions
 from bayesreduce.io.tables.metadata import open_table
 from bayesreduce.io.tables.table import TableFile, as_place
-from bayesreduce.tabular.counters import classes_follow_the_rows, follows_the_rows
 from bayesreduce.tabular.dates import ROW_ORDER
 from bayesreduce.tabular.features import IDENTIFIER, as_frame, left_out_notes, read_features
 from bayesreduce.tabular.groups import group_values, held_out_together, sample_names

@@ -8,13 +8,13 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
+from bayesreduce.core.counters import may_count
 from bayesreduce.core.types import Array
 from bayesreduce.io import limits
 from bayesreduce.io.tables.blocks import BLOCK_CELLS, Block, join
 from bayesreduce.io.tables.table import TableFile
 from bayesreduce.prepare.numbers import ParsedColumn, StrayWord
 from bayesreduce.prepare.reading import refuse_infinite
-from bayesreduce.tabular.counters import may_count
 from bayesreduce.tabular.features import IDENTIFIER, reason_to_leave_out
 
 HELD_CELLS = 10_000_000  # a larger table is spooled

@@ -11,11 +11,13 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtr, chdtrc
+from scipy.special import bdtrc, chdtr, chdtrc
 
 from bayesreduce.core.types import Array
+from bayesreduce.core.words import key
 
 FEW_VALUES = 10  # in so few, distinct or ordered values are no sign of anything by themselves
+_MOST_REPLICATES = 4  # many words that are each in no more rows than this name samples, and not categories
 _LEVEL = 1e-3  # of the tests below
 _NUMBERED = re.compile(r"\D*(\d{1,15})\D*")
 
@@ -65,24 +67,30 @@ def _column(values: Array) -> _Column:
 
 
 def may_count(values: Array) -> bool:
-    """Whether some labels would make `counts_specimens` true of a table that begins with these numbers."""
+    """Whether some labels would make `is_counter` true of a table that begins with these numbers."""
     column = _column(values[~np.isnan(values)])
     if len(column.distinct) < 2 or (column.distinct % 1).any():
         return False
     return column.is_in_runs or (column.is_many and column.goes_by_one and column.is_even)
 
 
-def counts_specimens(values: Array, classes: Array | None) -> bool:
+def is_counter(name: str, values: Array, classes: Array | None) -> bool:
     """Whether whole numbers, or text, number the rows or the specimens. ``classes`` are the labels' codes.
 
     >>> twice, halves = np.arange(60.0) // 2, np.arange(60) // 30
-    >>> counts_specimens(twice, halves), counts_specimens(5 * twice, halves)
+    >>> is_counter("oil", twice, halves), is_counter("dose", 5 * twice, halves)
     (True, False)
     """
     is_known = pd.notna(values)
     column, is_text = _column(values[is_known]), values.dtype == object
-    if len(column.distinct) < 4 or 2 * is_known.sum() < len(values):
+    if len(column.distinct) < 4 or 2 * is_known.sum() < len(values) or (key(name) == "year" and not is_text):
         return False
+    if is_text and column.is_many and np.bincount(column.codes).max() <= _MOST_REPLICATES:
+        return True
+    if not is_text and len(column.distinct) == is_known.sum() >= max(FEW_VALUES, 0.9 * len(values)):
+        steps = np.diff(column.distinct)
+        if steps.min() > 0 or steps.max() < 0 or np.ptp(column.distinct) < 1.5 * len(column.distinct):
+            return True
     is_regular = column.is_many and column.is_even
     if not is_text and is_regular and column.goes_by_one and len(column.distinct) >= 0.9 * is_known.sum():
         return True
@@ -125,6 +133,14 @@ def _changes_smoothly(counts: Array) -> bool:
     return bool(np.sum(shares[1:] * shares[:-1]) > 2 * np.sum(shares**2) / np.sqrt(len(shares)) + 1e-9)
 
 
+def specimen_codes(values: Array) -> Array:
+    """The values numbered from 0, with a number of its own for each missing value."""
+    codes = pd.factorize(values)[0]
+    missing = codes < 0
+    codes[missing] = codes.max() + 1 + np.arange(missing.sum())
+    return codes
+
+
 def follows_the_rows(values: Array) -> bool:
     """Whether the rows are sorted by these numbers, or nearly so."""
     known = values[~np.isnan(values)]
@@ -139,3 +155,13 @@ def classes_follow_the_rows(classes: Array) -> bool:
     sizes, n = np.bincount(classes), len(classes)
     sums = np.bincount(classes, np.arange(n) - (n - 1) / 2)
     return bool(chdtrc(len(sizes) - 1, 12 / (n * (n + 1)) * np.sum(sums**2 / sizes)) < _LEVEL)
+
+
+def classes_follow_the_numbers(numbers: Array, classes: Array) -> bool:
+    """Whether specimens were numbered class by class, in one stretch for each class or in many."""
+    order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
+    classes, is_step = pd.factorize(classes[order])[0], np.diff(numbers[order]) > 0
+    n_same, shares = np.sum(is_step & (np.diff(classes) == 0)), np.bincount(classes) / len(classes)
+    return classes_follow_the_rows(classes) or bool(
+        bdtrc(n_same - 1, is_step.sum(), shares @ shares) < _LEVEL
+    )
