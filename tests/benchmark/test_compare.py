@@ -399,3 +399,9 @@ def test_groups_may_be_a_list_of_names_or_several_columns_of_a_file(tmp_path):
         tmp_path / "a.csv", "lda", "linear", 1, target="class", groups=["plot", "day"], repeats=1
     )
     assert result.datasets["groups"].item() == 10
+
+
+def test_margins_between_pairs_of_three_classes_are_not_read_as_the_classes_own():
+    machines = {shape: SVC(decision_function_shape=shape) for shape in ("ovr", "ovo")}
+    frame = compare("iris", "none", machines, repeats=1).frame
+    assert frame["auc"][0] > 0.95 and np.isnan(frame["auc"][1]) and frame["error"].nunique() == 1

@@ -6,75 +6,46 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
-from bayesreduce.classify.base import BayesClassifier
 from bayesreduce.core.types import Array
-from bayesreduce.evaluation.metrics import log_loss, placements
+from bayesreduce.evaluation.answers import Ask, predicted_classes, predicted_numbers
+from bayesreduce.evaluation.metrics import brier_score, log_loss, placements
 
 LEAST_PROBABILITY = 1e-15  # keeps the log loss finite for classifiers that give exact zeros
 
 
 def measure(model: Any, X: Any, truth: Array, classes: Array) -> dict[str, float]:
     """The built-in metrics that a fitted model allows. ``classes`` are the data set's, the rarest last."""
-    posteriors = np.asarray(model.predict_proba(X.copy())) if hasattr(model, "predict_proba") else None
-    if posteriors is not None and isinstance(model, BayesClassifier):
-        predicted = model.classes_[posteriors.argmax(axis=1)]
-    else:
-        predicted = np.asarray(model.predict(X.copy()))
-    if predicted.shape != truth.shape:
-        raise ValueError(f"predict gave shape {predicted.shape} for {len(truth)} rows.")
-    wrong, codes = predicted != truth, np.unique(truth, return_inverse=True)[1]
-    if strangers := set(predicted[wrong].tolist()).difference(classes.tolist()):
-        raise ValueError(f"predict gave {strangers.pop()!r}, which is not one of the classes.")
+    rarest, classes = classes[-1], np.sort(classes)
+    predicted, support, kind = predicted_classes(model, _on_a_copy(X), len(truth), classes)
+    codes, ones = np.searchsorted(classes, truth), np.ones(len(truth))
+    wrong, sizes = predicted != codes, np.bincount(codes, minlength=len(classes))
     scores = {
         "error": wrong.mean(),
-        "balanced_error": np.mean(np.bincount(codes, wrong) / np.bincount(codes)),
+        "balanced_error": np.mean([wrong[codes == k].mean() for k in np.unique(codes)]),
     }
-    if posteriors is not None:
-        # A class that the training rows lack gets a posterior of 0.
-        of_all_classes = posteriors @ (np.asarray(model.classes_)[:, None] == classes)
-        scores |= _calibration(of_all_classes, (truth[:, None] == classes).argmax(axis=1))
-        scores |= _ranking(posteriors, truth, np.asarray(model.classes_), classes)
-    elif hasattr(model, "decision_function") and hasattr(model, "classes_"):
-        margins = np.asarray(model.decision_function(X.copy()))
-        margins = np.c_[-margins, margins] if margins.ndim == 1 else margins
-        if margins.shape[1] == len(model.classes_):  # one-against-one margins have a column for each pair
-            scores |= _ranking(margins, truth, np.asarray(model.classes_), classes)
+    if kind == "posteriors":
+        scores["log_loss"] = log_loss(np.maximum(support, LEAST_PROBABILITY), codes, ones)
+        scores["brier"] = brier_score(support, codes, ones)
+    # Each class that was trained on stands against the rest. Of two classes, only the rarer does.
+    is_ranked = np.isin(classes, getattr(model, "classes_", classes)) & (sizes > 0) & (sizes < len(truth))
+    ranked = np.flatnonzero(is_ranked & ((classes == rarest) | (len(classes) > 2)))
+    if kind != "predictions" and len(ranked):
+        scores["auc"] = np.mean([placements(support[:, k], codes != k)[codes == k].mean() for k in ranked])
+        scores["average_precision"] = np.mean([_average_precision(support[:, k], codes == k) for k in ranked])
     return {name: float(score) for name, score in scores.items()}
 
 
 def measure_numbers(model: Any, X: Any, truth: Array) -> dict[str, float]:
     """The RMSE, and R² about the test rows' own mean if they vary."""
-    predicted = np.asarray(model.predict(X.copy()), np.float64)
-    if predicted.shape not in (truth.shape, (len(truth), 1)):
-        raise ValueError(f"predict gave shape {predicted.shape} for {len(truth)} rows.")
-    if not np.isfinite(mean_square := float(np.mean(np.square(predicted.ravel() - truth)))):
-        raise ValueError("predict gave values that are not finite.")
+    mean_square = float(np.mean(np.square(predicted_numbers(model, _on_a_copy(X), len(truth)) - truth)))
     return {"rmse": mean_square**0.5} | (
         {"r2": 1 - mean_square / float(truth.var())} if np.ptp(truth) else {}
     )
 
 
-def _calibration(posteriors: Array, codes: Array) -> dict[str, Any]:
-    """The log loss and the Brier score, which is halved for two classes as in scikit-learn."""
-    if not np.isfinite(posteriors).all():
-        raise ValueError("predict_proba gave values that are not finite.")
-    n_rows, n_classes = posteriors.shape
-    squares = np.square(posteriors - np.eye(n_classes)[codes]).sum(axis=1)
-    return {
-        "log_loss": log_loss(np.maximum(posteriors, LEAST_PROBABILITY), codes, np.ones(n_rows)),
-        "brier": squares.mean() / (2 if n_classes == 2 else 1),
-    }
-
-
-def _ranking(scores: Array, truth: Array, known: Array, classes: Array) -> dict[str, Any]:
-    """Means over the classes, each against the rest. Of two classes, the rarer alone is the positive one."""
-    areas, precisions = [], []
-    for column, label in zip(scores.T, known, strict=True):
-        inside = truth == label
-        if inside.any() and not inside.all() and (len(classes) > 2 or label == classes[-1]):
-            areas.append(placements(column, weights=~inside)[inside].mean())
-            precisions.append(_average_precision(column, inside))
-    return {"auc": np.mean(areas), "average_precision": np.mean(precisions)} if areas else {}
+def _on_a_copy(X: Any) -> Ask:
+    """Other models get the same rows, so none may change them."""
+    return lambda method: np.asarray(method(X.copy()))
 
 
 def _average_precision(scores: Array, is_positive: Array) -> float:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesreduce.core.target import Classes
 from bayesreduce.core.types import Array
 from bayesreduce.evaluation import decisions
+from bayesreduce.evaluation.metrics import brier_score
 from bayesreduce.evaluation.positive import positive_code
 from bayesreduce.evaluation.result import HeldOutResult
 
@@ -48,11 +48,7 @@ class CrossValidatedError(HeldOutResult):
     @property
     def brier(self) -> float | None:
         """The squared error of the posteriors: one class's if there are two, else the sum of all."""
-        if self.posteriors is None:
-            return None
-        posteriors, codes, weights = decisions.stacked(self._trial)
-        total = np.average(Classes(self.classes, codes).losses(posteriors), weights=weights)
-        return float(total / 2 if len(self.classes) == 2 else total)
+        return None if self.posteriors is None else brier_score(*decisions.stacked(self._trial))
 
     @property
     def calibration_slope(self) -> float | None:

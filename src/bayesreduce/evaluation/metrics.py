@@ -102,6 +102,12 @@ def log_loss(posteriors: Array, codes: Array, weights: Array) -> float:
     return float(np.average(log_losses(posteriors, codes), weights=weights))
 
 
+def brier_score(posteriors: Array, codes: Array, weights: Array) -> float:
+    """The posteriors' mean squared error, which is halved for two classes as in scikit-learn."""
+    squares = np.square(posteriors - (codes[:, None] == np.arange(posteriors.shape[1]))).sum(axis=1)
+    return float(np.average(squares, weights=weights) / (2 if posteriors.shape[1] == 2 else 1))
+
+
 def rate_counts(is_inside: Array, said: Array, trials: Array) -> dict[str, tuple[Array, Array]]:
     """Each row's hits and trials for the rates of a class, from how often it was ``said`` to be of it."""
     inside = trials * is_inside

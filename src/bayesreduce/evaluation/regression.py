@@ -1,6 +1,7 @@
 """How predictions of a number are read from a model and judged."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
 from bayesreduce.core.types import Array
+from bayesreduce.evaluation.answers import predicted_numbers
 from bayesreduce.evaluation.chance import covariance_z, critical_z
 from bayesreduce.evaluation.columns import RankedColumns, false_discovery_rates
 from bayesreduce.evaluation.comparison import mean_loss
@@ -46,12 +48,8 @@ class NumberJudge:
     gain = "r2"
 
     def predict(self, fitted: Any, study: Study, test: Array) -> FoldOutput:
-        predicted = in_blocks(fitted.predict, study.X, test).astype(np.float64)
-        if predicted.shape not in ((len(test),), (len(test), 1)):
-            raise ValueError(f"predict gave shape {predicted.shape} for {len(test)} rows.")
-        if not np.isfinite(predicted).all():
-            raise ValueError("predict gave values that are not finite.")
-        return FoldOutput(test, predicted.ravel(), predicted.reshape(-1, 1), "predictions")
+        predicted = predicted_numbers(fitted, partial(in_blocks, X=study.X, rows=test), len(test))
+        return FoldOutput(test, predicted, predicted[:, None], "predictions")
 
     def result(self, trial: Trial, twins: str | None) -> CrossValidatedRMSE:
         study, estimates = trial.study, self.estimates(trial)
