@@ -51,7 +51,7 @@ def _peak(search: Search, rows: Sample, starts: Starts, whitening: Whitening, d:
     return MAXIMUM + peak.start, scale * peak.W
 
 
-def _carried(search: Search, candidate: Candidate, views: Views) -> list[Array]:
+def _carried(candidate: Candidate, views: Views) -> list[Array]:
     """A candidate's maps in other views of the same folds. A map of the first fold alone goes to all."""
     table, folds = candidate.views.table, zip(candidate.views.folds, candidate.matrices, strict=False)
     coordinates = [table.X @ view.lift(W, table.width) for view, W in folds]
@@ -60,7 +60,7 @@ def _carried(search: Search, candidate: Candidate, views: Views) -> list[Array]:
 
 def _widened(search: Search, found: Candidate, wide: Candidate) -> list[Candidate]:
     """Add the smooth map's leading axes to a hidden structure, for as long as they help; then descend."""
-    chain, views, smooth = [found], found.views, _carried(search, wide, found.views)
+    chain, views, smooth = [found], found.views, _carried(wide, found.views)
     for d in [d for d in search.dimensions(found.d + wide.d) if found.d < d <= views.rank]:
         if d - (last := chain[-1]).d > wide.d:
             break
@@ -96,7 +96,7 @@ def hidden_structure(search: Search) -> Search:
         probe = search.candidate(name, views, search.refinement(d, float(ridge)), [start])
         can_overfit = len(rows.X) < 20 * start.size
         if search.beats(probe, best(search.candidates), settings.CLEAR_LEAD * (2 if can_overfit else 1)):
-            found = search.candidate(name, views, probe.learner, _carried(search, probe, views))
+            found = search.candidate(name, views, probe.learner, _carried(probe, views))
             search = search.adding(*_widened(search, found, search.first.wide))
         search.progress("starts", d, most)
     return search

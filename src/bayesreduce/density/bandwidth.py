@@ -85,12 +85,12 @@ def safe_plugin(Z: Array, weights: Array, max_rows: int = MAX_PLUGIN_ROWS) -> fl
     return float(max(h, _weighted_median(np.sqrt(apart.min(axis=1)), weights) / np.sqrt(12 * d)))
 
 
-def class_bandwidths(sphered: Labelled, max_rows: int = MAX_PLUGIN_ROWS) -> Array:
+def class_bandwidths(sphered: Labelled) -> Array:
     """Each class's plug-in bandwidth, or the normal reference for a class without two distinct rows."""
     d = sphered.X.shape[1]
     return np.array(
         [
-            (len(rows) and safe_plugin(sphered.X[rows], sphered.weights[rows], max_rows))
+            (len(rows) and safe_plugin(sphered.X[rows], sphered.weights[rows]))
             or normal_reference(max(count, 1), d)
             for rows, count in zip(class_members(sphered), sphered.counts, strict=True)
         ]
