@@ -24,6 +24,7 @@ _PACKAGE = Path(__file__).parents[1]
 _NO_EFFECT_ON_SCORES = (
     *("cli/", "plots/", "regression/", "report/", "io/", "evaluation/significance"),
     *(f"benchmark/{name}." for name in ("latex", "render", "result", "storage", "summary", "tables")),
+    *(f"benchmark/{name}." for name in ("failures", "names", "page", "ranks", "saving")),
 )
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "pandas")
 _INSTALLED = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))

@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 
 from bayesreduce.benchmark import latex, render, storage, summary, tables
+from bayesreduce.benchmark.names import Names
+from bayesreduce.benchmark.page import for_a_page
+from bayesreduce.benchmark.ranks import rank_table
 from bayesreduce.benchmark.reference import paired, records
+from bayesreduce.benchmark.saving import File, csv_text, write_folder, written
 from bayesreduce.benchmark.summary import ALPHA, CELL, FAMILIES, METRICS_OF, ROLES, Ranking
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import check_choice
-from bayesreduce.io.export import replacing, text_cells
 
-File = str | os.PathLike[str] | None
 # Each table, and what its columns are.
 TABLES = {"grid": "Classifier", "overview": "Method", "stacked": "Reducer", "dimensions": "Setting"}
 TABLES |= dict.fromkeys(["against", "datasets", "ranks"], "")
@@ -282,7 +284,7 @@ class Comparison:
         if table == "datasets":
             built = tables.data_table(self.datasets)
         elif table == "ranks":
-            built = tables.rank_table(self.ranks(metric, alpha), digits)
+            built = rank_table(self.ranks(metric, alpha), digits)
         else:
             built = getattr(self._scores(metric, alpha, reference, within, digits, spread, average), table)()
         built = tables.without_empty_columns(built)
@@ -301,7 +303,7 @@ class Comparison:
             cells = self._paired({"reducer": reference} if isinstance(reference, str) else reference, metric)
             signs = np.where(cells["lead"] > 0, tables.WORSE, tables.BETTER)
             cells["mark"] = np.where(cells["p_value"] < alpha, signs, "")
-            record, name = records(cells, metric, described), tables.Names().method
+            record, name = records(cells, metric, described), Names().method
             if cells["panel"].nunique() > 1:
                 family, shown = ["dataset", "panel"], set(map(name, cells.itertuples()))
                 others = frame[frame["reducer"] != cells["reference"][0]]
@@ -331,7 +333,7 @@ class Comparison:
         str
             The table as aligned text.
         """
-        return _written(render.to_text(self.table(**options), width), path)
+        return written(render.to_text(self.table(**options), width), path)
 
     def to_markdown(self, path: File = None, **options: Any) -> str:
         """Format a `table` in Markdown.
@@ -348,7 +350,7 @@ class Comparison:
         str
             A pipe table, with its caption and notes.
         """
-        return _written(render.to_markdown(self.table(**options)), path)
+        return written(render.to_markdown(self.table(**options)), path)
 
     def to_latex(
         self,
@@ -379,33 +381,11 @@ class Comparison:
         str
             One ``table`` float, or several if the table does not fit a page.
         """
-        table = self._for_a_page(options)
+        table = for_a_page(self, options)
         if caption:
             table = replace(table, caption=caption, notes=[table.caption, *table.notes])
         as_written = None if escape_caption else caption
-        return _written(latex.to_latex(table, as_written, label), path)
-
-    def _for_a_page(self, options: dict[str, Any]) -> render.Table:
-        """The layout of the fewest floats; among equals, the usual one or one that keeps to the margins."""
-        if options.get("table"):
-            return self.table(**options)
-        has_usual = bool(options.get("reference")) or len(self.datasets) == 1
-
-        def built(name: str | None, **defaults: Any) -> render.Table:
-            layout: dict[str, Any] = defaults | options | {"table": name}
-            return self.table(**layout)
-
-        tried = []
-        for name in (None if has_usual else "overview", "grid", "stacked", "dimensions"):
-            tried.append(table := built(name))
-            floats, in_margins = latex.extent(table)
-            if floats == 1 and (has_usual or not in_margins):
-                return table
-        best = min(tried, key=latex.extent)
-        if latex.extent(best)[0] == 1 or has_usual:
-            return best
-        bare = built("stacked", spread=False)
-        return bare if latex.extent(bare)[0] == 1 else best
+        return written(latex.to_latex(table, as_written, label), path)
 
     def to_csv(self, path: File = None) -> str:
         """Format `frame` as CSV.
@@ -420,7 +400,7 @@ class Comparison:
         str
             The CSV text.
         """
-        return _written(_csv(self.frame), path)
+        return written(csv_text(self.frame), path)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the results, and every table in every format, into a folder. `load` reads them back.
@@ -430,29 +410,7 @@ class Comparison:
         folder : str or path
             It is created if necessary. Only the files of an earlier comparison are ever replaced.
         """
-        folder = Path(folder)
-        storage.check_folder(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        stored = storage.encode(
-            self.settings, datasets=self.datasets, folds=self.folds, stand_ins=self.stand_ins
-        )
-        _written(stored, folder / storage.RESULTS)
-        ranking = self.ranks(n_components="auto")
-        first = [self.table("datasets"), tables.rank_table(ranking)]
-        others = [self.table("grid", name) for name in self.metrics[1:] if self.frame[name].notna().any()]
-        every, printed = [self.table(), *first, *others], [self._for_a_page({}), *first]
-        texts = {
-            "results.csv": self.to_csv(),
-            "folds.csv": _csv(self.folds),
-            "datasets.csv": _csv(self.datasets),
-            "ranks.csv": _csv(ranking.frame),
-            "tables.txt": "\n".join(map(render.to_text, every)),
-            "tables.md": "\n".join(map(render.to_markdown, every)),
-            "tables.tex": "\n".join(map(latex.to_latex, printed)),
-            "document.tex": latex.document([*printed, *others]),
-        }
-        for name, text in texts.items():
-            _written(text, folder / name)
+        write_folder(self, Path(folder))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Comparison":
@@ -487,14 +445,3 @@ def _matches(cells: pd.DataFrame, wanted: Mapping[str, Any]) -> Array:
     if not chosen.any():
         raise ValueError(f"No cell matches {wanted}.")
     return chosen
-
-
-def _csv(frame: pd.DataFrame) -> str:
-    return text_cells(frame).to_csv(index=False, lineterminator="\n")
-
-
-def _written(text: str, path: File) -> str:
-    if path is not None:
-        with replacing(path) as file:
-            file.write(text.encode())
-    return text

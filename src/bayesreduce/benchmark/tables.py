@@ -1,6 +1,5 @@
 """What goes into each table of a comparison."""
 
-import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,93 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreduce.benchmark.cells import FAILED, NOT_APPLICABLE, OK
+from bayesreduce.benchmark.cells import NOT_APPLICABLE, OK
+from bayesreduce.benchmark.failures import MISSING, reason_notes, shortened, warning_notes
+from bayesreduce.benchmark.names import CAPPED, CAPPED_NOTE, Names, chose_dimension, first_few
 from bayesreduce.benchmark.plan import OWN_CLASSIFIER
 from bayesreduce.benchmark.reference import REFERENCE
 from bayesreduce.benchmark.render import Block, Entry, Table
-from bayesreduce.benchmark.summary import METHOD, ROLES, Metric, Ranking, averages, describe
+from bayesreduce.benchmark.summary import METHOD, ROLES, Metric, averages
 from bayesreduce.methods import title
 
 Place = tuple[str, str, str]  # a block, a row and a column
-MISSING = {NOT_APPLICABLE: "n/a", FAILED: "failed"}
-TIED, WORSE, BETTER, CAPPED = "†", "•", "◦", "‡"
-CAPPED_NOTE = f"{CAPPED}: kept at min(d, K - 1) axes, on a data set of K classes."
-MOST_REASONS = 12  # under a table; the frame and the CSV files hold them all
+TIED, WORSE, BETTER = "†", "•", "◦"
 _TEST = "Nadeau and Bengio's corrected t test at {:g}"
-_UNMEASURED = {
-    "classifier": "It gives no probabilities, or this metric was not measured.",
-    "regressor": "It is not defined on some split, such as one whose test rows all have the same value.",
-}
 _SIGNED_RANKS = (
     "p: Wilcoxon's signed ranks over the data sets, two-sided. "
     "Holm's p is adjusted for all {} comparisons in this table."
 )
-
-
-@dataclass(frozen=True)
-class Names:
-    """Methods' titles, without the parts that all of them share. The default leaves nothing out."""
-
-    n_components: int | None = None
-    classifier: str | None = None
-    pca: bool = False
-    note: str = ""
-    role: str = "classifier"
-
-    @classmethod
-    def of(cls, methods: pd.DataFrame, task: str, classifiers: bool = True) -> "Names":
-        """What the methods share. ``note`` says it, and names those to which it does not apply."""
-        own, unset = methods["classifier"] == OWN_CLASSIFIER, methods["n_components"].isna()
-        dimension = _only(methods["n_components"][~unset])
-        classifier = _only(methods["classifier"][~own]) if classifiers else None
-        pca = bool(len(methods) > 1 and methods["pca"].all())
-
-        shared, exceptions = ["PCA first"] * pca, ""
-        for value, words, exempt, how in (
-            (dimension, f"d={dimension}", unset, "No set d"),
-            (classifier, f"the {title(classifier or '')} {ROLES[task]}", own, f"Own {ROLES[task]}"),
-        ):
-            if value is not None:
-                shared.append(words)
-                titles = [cls(dimension).reducer(method) for method in methods[exempt].itertuples()]
-                exceptions += f" {how}: {_listed(titles, len(titles))}." * bool(titles)
-        note = f"Throughout: {', '.join(shared)}.{exceptions}" * bool(shared)
-        return cls(dimension, classifier, pca, note, ROLES[task])
-
-    def reducer(self, cell: Any) -> str:
-        """A cell's reducer and dimension, as in ``LDA, d=2``."""
-        if pd.isna(cell.n_components):
-            return title(cell.reducer) + ", d chosen" * chose_dimension(cell)
-        dimension = f", {'beside ' * getattr(cell, 'repeated', False)}d={cell.n_components}"
-        return title(cell.reducer) + dimension * bool(cell.n_components != self.n_components)
-
-    def column(self, cell: Any) -> str:
-        """A cell's classifier and PCA step, as in ``kernel, PCA``."""
-        name = f"own {self.role}" if cell.classifier == OWN_CLASSIFIER else title(cell.classifier)
-        return name + ", PCA" * bool(cell.pca and not self.pca)
-
-    def method(self, cell: Any) -> str:
-        """A cell's whole method, as in ``PCA > LDA, d=2, kernel``."""
-        classifier = f", {title(cell.classifier)}" * (
-            cell.classifier not in (OWN_CLASSIFIER, self.classifier)
-        )
-        capped = CAPPED * bool(getattr(cell, "capped", False))
-        return "PCA > " * bool(cell.pca and not self.pca) + self.reducer(cell) + classifier + capped
-
-    def setting(self, cell: Any) -> str:
-        """A cell's classifier, PCA step and dimension, as in ``kernel, d=2``."""
-        parts = [self.column(cell)] * bool(cell.classifier != self.classifier or cell.pca != self.pca)
-        if pd.notna(cell.n_components) and cell.n_components != self.n_components:
-            parts.append(f"d={cell.n_components}")
-        return ", ".join(parts) or self.column(cell)
-
-
-def _only(values: pd.Series) -> Any:
-    return values.tolist()[0] if values.nunique() == 1 else None
-
-
-def chose_dimension(cell: Any) -> bool:
-    return cell.reducer == "bpf" and pd.isna(cell.n_components)
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,7 +175,7 @@ class Scores:
             notes.append(
                 f"A method without a set dimension, or with its own {names.role}, stands beside each."
             )
-        notes += [f"Left out, with no such pair: {_listed(self.unpaired)}."] * bool(self.unpaired)
+        notes += [f"Left out, with no such pair: {first_few(self.unpaired)}."] * bool(self.unpaired)
         return [" ".join([*notes, _SIGNED_RANKS.format(self.records["p_value"].count())])]
 
     def _average_notes(self) -> list[str]:
@@ -279,13 +207,13 @@ class Scores:
         spread = " ± standard deviation" * bool(self.spread and self.frame["spread"].notna().any())
         caption = f"{self.metric.title}: mean{spread} over {self.settings['splits']}."
         notes = [*self._marks(names), *[CAPPED_NOTE] * bool(self.frame["is_capped"].any()), names.note]
-        notes += [*self._average_notes(), *self._stacks(), *_reasons(cells, names)]
+        notes += [*self._average_notes(), *self._stacks(), *reason_notes(cells, names)]
         notes += [
-            f"{fact.dataset}: {_short(fact.notes, 600)}" for fact in self.facts.itertuples() if fact.notes
+            f"{fact.dataset}: {shortened(fact.notes, 600)}" for fact in self.facts.itertuples() if fact.notes
         ]
         notes += self._record_notes(names)
         software = ", ".join(f"{name} {version}" for name, version in self.settings["versions"].items())
-        provenance = [*_warnings(cells), f"Seed {self.settings['seed']}; {software}."]
+        provenance = [*warning_notes(cells), f"Seed {self.settings['seed']}; {software}."]
         return Table(caption, [corner, *columns], blocks, [*filter(None, notes)], self._best(), provenance)
 
     def _stacks(self) -> list[str]:
@@ -364,71 +292,3 @@ def data_table(facts: pd.DataFrame) -> Table:
     )
     rows = facts[["dataset", *columns]].astype("string").fillna("").itertuples(index=False)
     return Table.plain(caption, ["Data set", *columns], rows, note)
-
-
-def rank_notes(ranking: Ranking, names: Names, most: int | None = None) -> list[str]:
-    """What the ranked methods share, which are capped, and the name of each that is not shown."""
-    unshown = {"Ranked lower": ranking.frame[most:] if most else ranking.frame[:0]}
-    unshown["Left out, for lack of a score on every data set"] = ranking.left_out
-    notes = [names.note] * bool(names.note) + [CAPPED_NOTE] * bool(ranking.frame["capped"].any())
-    for why, methods in unshown.items():
-        if len(methods):
-            notes.append(f"{why}: {'; '.join(map(names.method, methods.itertuples()))}.")
-    return notes
-
-
-def rank_table(ranking: Ranking, digits: int | None = None) -> Table:
-    """The methods by mean rank."""
-    frame, metric = ranking.frame, ranking.metric
-    names, described = Names.of(frame, ranking.task), describe(metric, ranking.task)
-    rows = [
-        (names.method(each), f"{each.mean_rank:.2f}", described.text(score, digits))
-        for each, score in zip(frame.itertuples(), frame[metric], strict=True)
-    ]
-    notes = rank_notes(ranking, names)
-    notes += [f"{described.title}: the geometric mean over the data sets."] * described.has_units
-    if not np.isnan(ranking.p_value):
-        notes.append(
-            f"Friedman's test: chi-square {ranking.statistic:.2f} on {len(frame) - 1} degrees of freedom, "
-            f"p = {ranking.p_value:.2g}. Nemenyi's critical difference at {ranking.alpha:g}: "
-            f"{ranking.critical_difference:.2f}."
-        )
-    caption = f"The methods by mean rank over the data sets ({ranking.n_datasets}); rank 1 is the best."
-    return Table.plain(caption, ["Method", "Mean rank", described.title], rows, *notes)
-
-
-def _reasons(cells: list[Any], names: Names) -> list[str]:
-    """Each distinct reason for a missing score, failures first, with the cells that it concerns."""
-    concerned: dict[tuple[str, str], list[Any]] = {}
-    for cell in sorted(cells, key=lambda cell: cell.status != FAILED):
-        if np.isnan(cell.score):
-            reason = cell.reason or cell.warning or _UNMEASURED[names.role]
-            concerned.setdefault((MISSING.get(cell.status, MISSING[NOT_APPLICABLE]), reason), []).append(cell)
-    lines = []
-    for (mark, reason), own in list(concerned.items())[:MOST_REASONS]:
-        methods = [
-            names.reducer(cell) if cell.status == NOT_APPLICABLE else names.method(cell) for cell in own
-        ]
-        where = f"{_listed(methods)} on {_listed([cell.dataset for cell in own])}"
-        lines.append(f"{mark} ({where}): {_short(reason, 240)}")
-    if len(concerned) > MOST_REASONS:
-        lines.append(f"Further reasons ({len(concerned) - MOST_REASONS}) are in the CSV form of this table.")
-    return lines
-
-
-def _warnings(cells: list[Any]) -> list[str]:
-    warned = [cell for cell in cells if cell.warning]
-    return [
-        f"Cells that drew a warning: {len(warned)}. The first is {Names().method(cell)} on {cell.dataset}: "
-        + _short(cell.warning, 240)
-        for cell in warned[:1]
-    ]
-
-
-def _listed(names: list[str], most: int = 6) -> str:
-    distinct = list(dict.fromkeys(names))
-    return "; ".join(distinct[:most]) + (f" and {len(distinct) - most} more" if len(distinct) > most else "")
-
-
-def _short(text: str, width: int) -> str:
-    return textwrap.shorten(text, width, placeholder=" ...")

@@ -87,7 +87,7 @@ def benchmark(
     from sklearn.metrics import get_scorer_names
 
     from bayesreduce import datasets
-    from bayesreduce.benchmark import compare, method_names, render, storage, tables
+    from bayesreduce.benchmark import compare, method_names, ranks, render, storage
     from bayesreduce.benchmark.cells import OK
     from bayesreduce.benchmark.summary import METRICS_OF
 
@@ -144,7 +144,7 @@ def benchmark(
         show(result.to_text(metric=metric, width=width).removesuffix("\n"))
         ranking = result.ranks(metric, n_components="auto")
         if ranking.n_datasets > 1 and len(ranking.frame) > 1:
-            show("\n" + render.to_text(tables.rank_table(ranking), width).removesuffix("\n"))
+            show("\n" + render.to_text(ranks.rank_table(ranking), width).removesuffix("\n"))
     if out is not None:
         from bayesreduce.plots.comparison import save_figures
 
@@ -175,9 +175,9 @@ def _quick_data() -> dict[str, Any]:
 
 def _overview(result: "Comparison", metric: str, width: int) -> str:
     """The means of BPF and its usual rivals, and the number of axes that BPF chose."""
+    from bayesreduce.benchmark.names import CAPPED, CAPPED_NOTE
     from bayesreduce.benchmark.plan import OWN_CLASSIFIER
     from bayesreduce.benchmark.render import Entry, to_text
-    from bayesreduce.benchmark.tables import CAPPED, CAPPED_NOTE
 
     few = result.select(
         reducer=["bpf", "lda", "svm", "forest"], classifier=["linear", OWN_CLASSIFIER], pca=False

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bayesreduce.benchmark import Comparison
+from bayesreduce.benchmark.names import Names, chose_dimension
 from bayesreduce.benchmark.plan import OWN_CLASSIFIER
+from bayesreduce.benchmark.ranks import rank_notes
 from bayesreduce.benchmark.summary import ALPHA, ROLES, describe
-from bayesreduce.benchmark.tables import Names, chose_dimension, rank_notes
 from bayesreduce.core.validation import check_choice
 from bayesreduce.io.export import replacing
 from bayesreduce.methods import title
