@@ -65,7 +65,7 @@ class Blocks:
         for zoom, noise in settings.FIRST_GUESSES:
             trials.append(
                 (
-                    log_likelihood(Z * np.float32(zoom * unit), y, weights, noise)[0],
+                    log_likelihood(Z * np.float32(zoom * unit), y, weights, noise, gradients=False)[0],
                     zoom * unit,
                     np.log(noise),
                 )

@@ -45,7 +45,7 @@ def _cell(table: Array, shapes: Array, index: int) -> Array:
 
 
 @subroutine()
-def _squares(queries: Array, four: Four, cell: Array, start: int, out: Array) -> None:
+def squares_of_four(queries: Array, four: Four, cell: Array, start: int, out: Array) -> None:
     a, b, c, e = four
     for j in range(start, cell.shape[1], WIDTH):
         q0 = q1 = q2 = q3 = repeat(0, out)
@@ -100,7 +100,7 @@ def nearest_columns(
     while start < len(order):
         four, start = _next_four(order, cells, start)
         cell = _cell(table, shapes, cells[four[0]])
-        _squares(queries, four, cell, 0, scratch)
+        squares_of_four(queries, four, cell, 0, scratch)
         for r in range(ROWS):
             squares[four[r]] = low = least_in_row(scratch, r, 0, cell.shape[1])
             first, target = beyond, repeat(low, scratch)
@@ -143,7 +143,7 @@ def cell_sums(
                     out[m, classes[0], four[r]] = 1
             continue
         cell = _cell(table, shapes, current)
-        _squares(queries, four, cell, 0, squares)
+        squares_of_four(queries, four, cell, 0, squares)
         if len(lengths):
             _laplace(squares, 0, cell.shape[1], lengths[current], kernels)
             _weigh(kernels, cell, d + len(classes), classes, four, out[-1])
@@ -165,23 +165,8 @@ def laplace_gram(rows: Array, cell: Array, length: float, squares: Array, gram: 
     last = len(rows) - 1
     for i in range(0, len(rows), ROWS):
         four, first = (i, min(i + 1, last), min(i + 2, last), min(i + 3, last)), i - i % WIDTH
-        _squares(rows, four, cell, first, squares)
+        squares_of_four(rows, four, cell, first, squares)
         _laplace(squares, first, cell.shape[1], length, gram[i:])
-
-
-@compiled(allocates=False)
-def matern_sums(queries: Array, cell: Array, squares: Array, out: Array) -> None:
-    """Each query's sum of ``(1 + r) exp(-r)`` times the cell's last line, in either precision."""
-    last, one, rate = len(queries) - 1, repeat(1, cell), repeat(1 / math.log(2), cell)
-    for i in range(0, len(queries), ROWS):
-        four = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        _squares(queries, four, cell, 0, squares)
-        for r in range(ROWS):
-            running = repeat(0, cell)
-            for j in range(0, cell.shape[1], WIDTH):
-                distance = root(load(squares, r, j))
-                running += load(cell, len(cell) - 1, j) * (one + distance) * exp2_negative(distance * rate)
-            out[four[r]] = total(running)
 
 
 @compiled(allocates=False)

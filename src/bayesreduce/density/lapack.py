@@ -41,8 +41,3 @@ def solve(matrix: Array, lines: Array) -> Array:
     n = solution.shape[1]
     _call("posv", matrix, n, len(solution), matrix, len(matrix), solution, n)
     return solution
-
-
-def invert(factor: Array) -> None:
-    """From the factor that `solve` leaves to the upper triangle of the inverse."""
-    _call("potri", factor, len(factor), factor, len(factor))

@@ -4,14 +4,15 @@
 """
 
 from collections.abc import Iterable
-from functools import cache
+from math import isfinite, log
+from typing import Any
 
 import numpy as np
 
 from bayesreduce.core.types import Array
 from bayesreduce.density import lapack
-from bayesreduce.density.cell_loops import matern_sums
-from bayesreduce.density.lanes import aligned_zeros, padded
+from bayesreduce.density.lanes import WIDTH, aligned_zeros, padded
+from bayesreduce.density.matern_loops import TILE, differentiate, factorise, kernel_rows, kernel_sums
 from bayesreduce.density.pair_loops import ROWS
 
 
@@ -23,60 +24,57 @@ def distances(A: Array, B: Array) -> Array:
     return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
-def _kernel_and_decay(A: Array, B: Array) -> tuple[Array, Array]:
-    values = distances(A, B)
-    decay = np.negative(values)
-    np.exp(decay, out=decay)
-    values += 1
-    values *= decay
-    return values, decay
+def _cell(points: Array, width: int, dtype: Any) -> Array:
+    cell = aligned_zeros(points.shape[1], padded(width), dtype)
+    cell[:, : len(points)] = points.T
+    return cell
+
+
+def _padded_kernel(A: Array, B: Array, is_upper: bool) -> Array:
+    size = padded(len(B))
+    values = aligned_zeros(padded(len(A)), size, A.dtype)
+    kernel_rows(np.ascontiguousarray(A), _cell(B, size, A.dtype), is_upper, values)
+    return values
 
 
 def kernel(A: Array, B: Array) -> Array:
     """Between each row of A and each row of B."""
-    return _kernel_and_decay(A, B)[0]
+    return _padded_kernel(A, B, False)[: len(A), : len(B)]
 
 
 def weighted_sums(A: Array, B: Array, coefficients: Array) -> Array:
     """``kernel(A, B) @ coefficients``, without the matrix."""
-    cell, sums = aligned_zeros(B.shape[1] + 1, padded(len(B)), np.float64), np.empty(len(A))
-    cell[:-1, : len(B)], cell[-1, : len(B)] = B.T, coefficients
-    matern_sums(
+    cell, sums = _cell(np.column_stack([B, coefficients]), len(B), np.float64), np.empty(len(A))
+    kernel_sums(
         np.array(A, np.float64, order="C"), cell, aligned_zeros(ROWS, cell.shape[1], np.float64), sums
     )
     return sums
 
 
-@cache
-def _above_diagonal(n: int) -> Array:
-    return np.triu(np.ones((n, n), bool), 1)
-
-
-def log_likelihood(Z: Array, y: Array, weights: Array, noise: float) -> tuple[float, Array, float]:
+def log_likelihood(
+    Z: Array, y: Array, weights: Array, noise: float, gradients: bool = True
+) -> tuple[float, Array, float]:
     """The log marginal likelihood at the best variance, and its gradients by Z and by the log noise.
 
-    Raises LinAlgError if the noise is too small for the precision of Z.
+    Without ``gradients`` those are zeros. Raises LinAlgError if the noise is too small for Z's precision.
     """
-    n, ridges = len(Z), noise / weights
-    gram, decay = _kernel_and_decay(Z, Z)
-    gram.flat[:: n + 1] = 1 + ridges
-    (duals,) = lapack.solve(gram, y[None])
-    variance = float(duals @ y) / n + 1e-30
-    value = -0.5 * n * np.log(variance) - np.log(gram.diagonal()).sum(dtype=np.float64)
-    lapack.invert(gram)
-    gram -= np.outer(duals / variance, duals)
-    by_noise = -0.5 * gram.diagonal() @ ridges
-    gram *= decay
-    gram *= _above_diagonal(n)
-    extended = np.column_stack([Z, np.ones(n, Z.dtype)])
-    sums = gram @ extended + gram.T @ extended
-    return float(value), sums[:, -1:] * Z - sums[:, :-1], float(by_noise)
+    (n, d), size, ridges = Z.shape, padded(len(Z) + 1), noise / weights
+    # Rows of an odd number of vectors fall evenly on the processor's cache.
+    work = aligned_zeros(2 * size + TILE + d + 1, (size + WIDTH) | WIDTH, Z.dtype)
+    factors, decay, tile, slopes = work[:size], work[size:], work[2 * size :], work[-d - 1 :]
+    cell = _cell(Z, size, Z.dtype)
+    log_determinant, square = factorise(np.ascontiguousarray(Z), cell, y, ridges, factors, decay, tile)
+    if not isfinite(log_determinant + square):
+        raise np.linalg.LinAlgError("The kernel matrix is not positive definite; its ridges are too small.")
+    variance = square / n + 1e-30
+    by_noise = differentiate(cell, ridges, variance, factors, decay, tile, slopes) if gradients else 0.0
+    return -0.5 * n * log(variance) - log_determinant, slopes[:d, :n].T.copy(), by_noise
 
 
 def exact_coefficients(Z: Array, y: Array, weights: Array, noise: float) -> Array:
     """Of each row's kernel in the posterior mean."""
-    gram = kernel(Z, Z)
-    gram.flat[:: len(Z) + 1] = 1 + noise / weights
+    gram, diagonal = _padded_kernel(Z, Z, True), np.arange(len(Z))
+    gram[diagonal, diagonal] = 1 + noise / weights
     return lapack.solve(gram, y[None])[0].astype(np.float64)
 
 
