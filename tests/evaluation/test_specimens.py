@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from bayesreduce import BPF, LinearBayes, cross_validated_error, datasets
+from bayesreduce.tabular import labelled_table
 
 ROW = np.arange(120)
 NOISE = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 4))).add_prefix("x")
@@ -42,7 +43,11 @@ def test_noise_beside_a_counter_does_not_pass(name, form):
     assert cross_validated_error(TREE, X, y, use_counters=True).beats_chance
 
 
-@pytest.mark.parametrize("numbers", [ROW // 2, [f"oil {row // 2}" for row in ROW]], ids=["numbers", "text"])
+@pytest.mark.parametrize(
+    "numbers",
+    [ROW // 2, (ROW // 2).astype(str), [f"oil {row // 2}" for row in ROW]],
+    ids=["numbers", "digits", "text"],
+)
 def test_the_default_model_learns_nothing_from_specimens(numbers):
     with pytest.warns(UserWarning, match="held out together"):
         result = cross_validated_error(BPF(random_state=0), NOISE.assign(oil=numbers), ROW // 60, cv=3)
@@ -74,3 +79,18 @@ def test_measurements_and_harmless_counters_are_left_alone():
     assert cross_validated_error(LinearBayes(), NOISE.assign(dose=ROW // 10 * 5), ROW // 60).auc > 0.95
     cross_validated_error(LinearBayes(), NOISE.assign(row=ROW), ROW % 2)
     cross_validated_error(LinearBayes(), *datasets.load("pima"))
+
+
+@pytest.mark.parametrize("n_rows", [12, 16, 24])
+def test_among_many_counts_in_few_rows_only_the_true_counter_is_found(n_rows, tmp_path):
+    rng, row = np.random.default_rng(0), np.arange(n_rows)
+    X = (
+        pd.DataFrame(rng.poisson(rng.uniform(5, 30, 3000), (n_rows, 3000)))
+        .add_prefix("g")
+        .assign(oil=row + 1)
+    )
+    X.assign(y=2 * row // n_rows).to_csv(tmp_path / "counts.csv", index=False)
+    table = labelled_table(tmp_path / "counts.csv", "y")
+    assert list(table.features) == list(X)[:-1] and table.groups is None
+    with pytest.warns(UserWarning, match="Column 'oil' seems"):
+        assert len(set(cross_validated_error(TREE, X, table.labels, cv=2).groups)) == n_rows

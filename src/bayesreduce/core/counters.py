@@ -18,7 +18,9 @@ from bayesreduce.core.words import key
 
 FEW_VALUES = 10  # in so few, distinct or ordered values are no sign of anything by themselves
 _MOST_REPLICATES = 4  # many words that are each in no more rows than this name samples, and not categories
+_ROWS_PER_LOG_COLUMNS = 3  # in fewer rows, some of a wide table's counts look like counters by chance
 _LEVEL = 1e-3  # of the tests below
+_LAX_LEVEL = 0.05  # for a column that is known to be a counter, which it costs nothing to do without
 _NUMBERED = re.compile(r"\D*(\d{1,15})\D*")
 
 
@@ -74,7 +76,7 @@ def may_count(values: Array) -> bool:
     return column.is_in_runs or (column.is_many and column.goes_by_one and column.is_even)
 
 
-def is_counter(name: str, values: Array, classes: Array | None) -> bool:
+def is_counter(name: str, values: Array, classes: Array | None, n_columns: int = 1) -> bool:
     """Whether whole numbers, or text, number the rows or the specimens. ``classes`` are the labels' codes.
 
     >>> twice, halves = np.arange(60.0) // 2, np.arange(60) // 30
@@ -84,6 +86,9 @@ def is_counter(name: str, values: Array, classes: Array | None) -> bool:
     is_known = pd.notna(values)
     column, is_text = _column(values[is_known]), values.dtype == object
     if len(column.distinct) < 4 or 2 * is_known.sum() < len(values) or (key(name) == "year" and not is_text):
+        return False
+    is_short = not is_text and is_known.sum() < _ROWS_PER_LOG_COLUMNS * np.log(n_columns)
+    if is_short and not (column.is_in_runs and column.is_serial and column.goes_by_one and column.is_even):
         return False
     if is_text and column.is_many and np.bincount(column.codes).max() <= _MOST_REPLICATES:
         return True
@@ -150,11 +155,11 @@ def follows_the_rows(values: Array) -> bool:
     return bool(abs(np.corrcoef(ranks, places)[0, 1]) >= 0.98 * np.corrcoef(np.sort(ranks), places)[0, 1])
 
 
-def classes_follow_the_rows(classes: Array) -> bool:
+def classes_follow_the_rows(classes: Array, level: float = _LEVEL) -> bool:
     """Whether some classes come earlier than others, by the Kruskal-Wallis test of the rows' positions."""
     sizes, n = np.bincount(classes), len(classes)
     sums = np.bincount(classes, np.arange(n) - (n - 1) / 2)
-    return bool(chdtrc(len(sizes) - 1, 12 / (n * (n + 1)) * np.sum(sums**2 / sizes)) < _LEVEL)
+    return bool(chdtrc(len(sizes) - 1, 12 / (n * (n + 1)) * np.sum(sums**2 / sizes)) < level)
 
 
 def classes_follow_the_numbers(numbers: Array, classes: Array) -> bool:
@@ -162,6 +167,6 @@ def classes_follow_the_numbers(numbers: Array, classes: Array) -> bool:
     order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
     classes, is_step = pd.factorize(classes[order])[0], np.diff(numbers[order]) > 0
     n_same, shares = np.sum(is_step & (np.diff(classes) == 0)), np.bincount(classes) / len(classes)
-    return classes_follow_the_rows(classes) or bool(
-        bdtrc(n_same - 1, is_step.sum(), shares @ shares) < _LEVEL
+    return classes_follow_the_rows(classes, _LAX_LEVEL) or bool(
+        bdtrc(n_same - 1, is_step.sum(), shares @ shares) < _LAX_LEVEL
     )

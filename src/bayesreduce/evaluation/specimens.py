@@ -28,14 +28,15 @@ def without_counters(study: Study) -> Study:
         return study
     names, constant, repeating = list(getattr(X, "columns", range(X.shape[1]))), {}, {}
     for position, values in _candidates(X):
-        if not is_counter(str(names[position]), values, classes):
+        if not is_counter(str(names[position]), values, classes, len(names)):
             continue
         codes = specimen_codes(values)
         if study.groups is None and codes.max() + 1 < len(codes):
             repeating[position] = codes
         if values.dtype != object and classes_follow_the_numbers(values, classes):
             constant[position] = int(np.nanargmin(values))
-    if len(constant) == X.shape[1] or not (constant or repeating):
+    groups = reduce(join_groups, repeating.values()) if repeating else np.zeros(1, np.intp)
+    if len(constant) == X.shape[1] or not (constant or groups.any()):
         return study
 
     advice = []
@@ -45,8 +46,7 @@ def without_counters(study: Study) -> Study:
         for position, row in constant.items():
             cells[:, position] = cells[row, position]
         advice.append("It was not learnt from, as the target follows it; leave it out of your own fit too.")
-    groups = reduce(join_groups, repeating.values()) if repeating else None
-    if groups is not None and groups.any():
+    if groups.any():
         study = replace(study, groups=groups)
         advice.append("Rows that share a value are held out together.")
     found = quoted(names[position] for position in sorted({*constant, *repeating}))
@@ -70,4 +70,8 @@ def _candidates(X: Array | pd.DataFrame) -> Iterator[tuple[int, Array]]:
             yield position, frame.iloc[:, position].to_numpy(np.float64, na_value=np.nan)
     for position in np.flatnonzero(np.isin(kinds, list("OU"))).tolist():
         column = frame.iloc[:, position]
-        yield position, column.astype(str).mask(column.isna()).to_numpy(object)
+        texts = column.astype(str).mask(column.isna())
+        if not texts.dropna().str.fullmatch(r" *[0-9]{1,15} *").all():
+            yield position, texts.to_numpy(object)
+        else:  # a model may read these as numbers
+            yield position, texts.to_numpy(np.float64, na_value=np.nan)

@@ -31,7 +31,9 @@ _DECLARED = "the file marks them as row names or as no features (give --use to l
 _OF_SHEET = "they are the sample sheet's (give --covariates or --use to learn from one)"
 
 
-def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) -> str | None:
+def reason_to_leave_out(
+    name: str, values: Array, classes: Array | None = None, n_columns: int = 1
+) -> str | None:
     """Why a column should not be learned from, if there is a reason. ``classes`` are the labels' codes."""
     if values.dtype == float and 0 < (float(values[0]) - float(values[-1])) % 1 < 1:
         return None  # a measurement, as most columns are, and quickly seen
@@ -51,7 +53,7 @@ def reason_to_leave_out(name: str, values: Array, classes: Array | None = None) 
         return IDENTIFIER
     if _COUNTER_NAME.search(name) and len(distinct) > max(FEW_VALUES, 0.9 * counts.sum()):
         return IDENTIFIER
-    return IDENTIFIER if is_whole(distinct) and is_counter(name, values, classes) else None
+    return IDENTIFIER if is_whole(distinct) and is_counter(name, values, classes, n_columns) else None
 
 
 def read_features(
@@ -102,7 +104,7 @@ def read_features(
         elif isinstance(column, ParsedColumn) and column.sides.any() and not is_marked:
             columns[position] = column.as_text()
         elif not is_asked_for and (
-            reason := reason_to_leave_out(name, values, classes) or marking * is_marked
+            reason := reason_to_leave_out(name, values, classes, len(file.names)) or marking * is_marked
         ):
             left_out[reason].append(position)
         elif values.dtype == object:
