@@ -34,7 +34,9 @@ def _mean_variance(Z: Array, weights: Array) -> float:
 
 def _weighted_median(values: Array, weights: Array) -> float:
     if weights.min() == weights.max():
-        return float(np.median(values))
+        middle = len(values) // 2
+        parted = np.partition(values, middle)  # faster than np.median, which pivots thrice
+        return float(parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2)
     order = np.argsort(values)
     cumulative = np.cumsum(weights[order])
     half = cumulative[-1] / 2
