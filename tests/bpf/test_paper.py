@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import checkerboard, shifted_classes
+from scipy.stats import ortho_group
 from sklearn.datasets import load_wine
+from sklearn.pipeline import make_pipeline
 
 from bayesreduce import BPF, L2PDM, KernelBayes
 from bayesreduce.bpf.classification import Classification, fit_to
@@ -28,8 +30,8 @@ def chosen(model):
 @pytest.mark.parametrize(
     ("density", "expected"),
     [
-        ("series", {"order 1", "order 2", "order 4"}),
-        ("parzen", {"bandwidth 0.44", "bandwidth 0.97", "bandwidth 1.5"}),  # 133 ** (-1 / 6) is 0.443
+        ("series", {"order 2", "order 4", "order 8", "order 16"}),
+        ("parzen", {f"bandwidth {width}" for width in (0.24, 0.44, 0.97, 1.5)}),  # 133 ** (-1 / 6) is 0.443
     ],
 )
 def test_the_lowest_error_over_starts_and_smoothings_is_kept(density, expected):
@@ -69,9 +71,41 @@ def test_a_given_smoothing_is_not_searched(options):
 def test_a_fine_pattern_gets_little_smoothing(density):
     board, labels = checkerboard(3000, 6, 0)
     model = loop(L2PDM(density=density)).fit(board[:2000], labels[:2000])  # enough rows for a single fold
-    assert chosen(model).get("order", 4) >= 4
+    assert chosen(model).get("order", 8) >= 8
     assert chosen(model).get("bandwidth", 0) < 0.4
     assert model.score(board[2000:], labels[2000:]) > 0.9
+
+
+@pytest.mark.parametrize("density", ["series", "parzen"])
+def test_on_rotated_rings_the_loop_is_as_good_as_the_reducer_in_it(density):
+    """No start lies near the rings' plane, so the starts cannot tell that they need little smoothing."""
+    rng = np.random.default_rng(0)
+    rings = rng.integers(1, 5, 4000)
+    points = (rings + 0.2 * rng.normal(size=4000)) * np.exp(2j * np.pi * rng.random(4000)) / 2
+    table = np.c_[points.real, points.imag, rng.normal(size=(4000, 28))] @ ortho_group.rvs(
+        30, random_state=rng
+    )
+    reducer = L2PDM(2, density=density, random_state=0)
+    looped, alone = (
+        1 - model.fit(table[:2000], rings[:2000] % 2).score(table[2000:], rings[2000:] % 2)
+        for model in (loop(reducer), make_pipeline(reducer, KernelBayes("plugin")))
+    )
+    assert looped < min(0.03, alone + 0.005)
+    assert alone < 0.07
+
+
+@pytest.mark.parametrize(
+    ("init", "expected"),
+    [
+        (None, {"lda", "ida", "pca"}),
+        ("chernoff", {"chernoff"}),
+        ("random", {"random 1"}),
+        (np.eye(2, 13), {"init"}),
+    ],
+)
+def test_short_ascents_set_out_from_three_starts_or_from_the_given_one(init, expected):
+    starts = loop(L2PDM(init=init)).fit(X[::2], y[::2], X_val=X[1::2], y_val=y[1::2]).search_results_["start"]
+    assert {start.split(", ")[0] for start in starts if "steps" in start} == expected
 
 
 @pytest.mark.parametrize("max_features", [None, 5])

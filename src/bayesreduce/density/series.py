@@ -1,20 +1,51 @@
 """Overlaps of class densities under the orthogonal (Fourier) series estimator on the box [-a, a]^d."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
 from bayesreduce.core.blocks import row_blocks
+from bayesreduce.core.jit import REORDER_SUMS, compiled
 from bayesreduce.core.types import Array
 from bayesreduce.core.validation import NotApplicable
 from bayesreduce.density.overlap import normalised_weights
 
 HALF_WIDTH = 4.0
 MAX_TERMS, AFFORDABLE_TERMS = 20_000, 2000
+MAX_KEPT_FACTORS = 2_000_000  # more are computed again for the gradient, a block at a time
+
+Factors: TypeAlias = tuple[int, Array, Array, Array]
+
+
+@compiled(fastmath=REORDER_SUMS)
+def _fill_factors(angles: Array, shares: Array, first: Array, others: Array) -> None:
+    """``exp(-i t . angles)`` by row: over the first coordinate, times the row's share; and over the rest."""
+    order = first.shape[1] - 1
+    powers = np.ones(2 * order + 1, np.complex128)
+    for row in range(len(angles)):
+        others[row, 0], filled = 1.0, 1
+        for axis in range(angles.shape[1]):
+            turn = complex(np.cos(angles[row, axis]), -np.sin(angles[row, axis]))
+            for t in range(1, order + 1):
+                powers[order + t] = powers[order + t - 1] * turn
+                powers[order - t] = powers[order + t].conjugate()
+            if axis == 0:
+                for t in range(order + 1):
+                    first[row, t] = shares[row] * powers[order + t]
+                continue
+            for earlier in range(filled - 1, -1, -1):
+                factor = others[row, earlier]
+                for t in range(len(powers)):
+                    others[row, earlier * len(powers) + t] = factor * powers[t]
+            filled *= len(powers)
 
 
 class SeriesOverlap:
     """Frequencies ``pi * t / half_width`` for integer vectors t with entries from ``-order`` to ``order``.
+
+    A coefficient is damped by Fejér's weight, the product of ``1 - |t_j| / (order + 1)``. The estimate is
+    then never negative, and a high order adds fine detail without letting its noise outweigh the coarse.
 
     A term is a product of one factor for the first coordinate and one for all others, so that the sums over
     rows are matrix products. Terms t and -t are conjugate, so the first coordinate takes only t >= 0.
@@ -35,51 +66,43 @@ class SeriesOverlap:
         self._others = (
             np.indices((2 * order + 1,) * (d - 1)).reshape(d - 1, (2 * order + 1) ** (d - 1)).T - order
         )
-        self._multiplicity = np.where(self._first > 0, 2.0, 1.0)[:, None]
+        damping = np.outer(
+            1 - self._first / (order + 1), (1 - np.abs(self._others) / (order + 1)).prod(axis=1)
+        )
+        self._term_weights = np.where(self._first > 0, 2.0, 1.0)[:, None] * damping**2
 
-    def _factors(self, Z: Array) -> Iterator[tuple[int, Array, Array, Array]]:
+    def _factors(self, Z: Array) -> Iterator[Factors]:
         """By class and block of rows: the class, the rows, and both factors of ``exp(-i omega . z)``."""
         for code, members in enumerate(self._members):
             for block in row_blocks(len(members), len(self._others) + self._order):
                 rows = members[block]
-                powers = np.ones((Z.shape[1], len(rows), self._order + 1), complex)
-                powers[:, :, 1:] = np.exp(-1j * self._step * Z[rows].T)[:, :, None]
-                first, *rest = np.cumprod(powers, axis=2)
-                others = np.ones((len(rows), 1), complex)
-                for half in rest:
-                    both = np.hstack([half[:, :0:-1].conj(), half])
-                    others = (others[:, :, None] * both[:, None, :]).reshape(len(rows), -1)
-                yield code, rows, first * self._shares[rows, None], others
+                first = np.empty((len(rows), len(self._first)), complex)
+                others = np.empty((len(rows), len(self._others)), complex)
+                _fill_factors(self._step * Z[rows], self._shares[rows], first, others)
+                yield code, rows, first, others
 
-    def _coefficients(self, Z: Array) -> Array:
+    def _coefficients(self, factors: Iterable[Factors]) -> Array:
         result = np.zeros((len(self._members), len(self._first), len(self._others)), complex)
-        for code, _, first, others in self._factors(Z):
+        for code, _, first, others in factors:
             result[code] += first.T @ others
         return result
 
     def gram(self, Z: Array) -> Array:
-        coefficients = self._coefficients(Z)
-        return np.tensordot(coefficients * self._multiplicity, coefficients.conj(), ([1, 2], [1, 2])).real
+        coefficients = self._coefficients(self._factors(Z))
+        return np.tensordot(coefficients * self._term_weights, coefficients.conj(), ([1, 2], [1, 2])).real
 
     def weighted(self, Z: Array, C: Array) -> tuple[float, Array]:
-        coefficients = self._coefficients(Z)
-        mixed = np.tensordot(C, coefficients.conj() * self._multiplicity, 1)
+        is_small = len(Z) * (len(self._first) + len(self._others)) <= MAX_KEPT_FACTORS
+        kept = list(self._factors(Z)) if is_small else []
+        coefficients = self._coefficients(kept or self._factors(Z))
+        mixed = (C @ (coefficients.conj() * self._term_weights).reshape(len(C), -1)).reshape(
+            coefficients.shape
+        )
         gradient = np.empty(Z.shape)
-        for code, rows, first, others in self._factors(Z):
+        for code, rows, first, others in kept or self._factors(Z):
             gradient[rows, 0] = (others @ mixed[code].T * first).imag @ self._first
             gradient[rows, 1:] = (first @ mixed[code] * others).imag @ self._others
         return float(np.sum(coefficients * mixed).real), 2 * self._step * gradient
-
-    def separation(self, Z: Array, priors: Array) -> float:
-        """``1 - |f|^2 / sum p_k |f_k|^2``: 0 for equal classes, and largest for disjoint ones.
-
-        Each row's product with itself is left out, so that noise does not grow with the number of terms.
-        """
-        own = np.array([np.square(self._shares[rows]).sum() for rows in self._members])
-        G, n_terms = self.gram(Z), (2 * self._order + 1) ** Z.shape[1]
-        # The constant term alone gives 1.
-        np.fill_diagonal(G, np.maximum((np.diag(G) - n_terms * own) / np.maximum(1 - own, 1e-3), 1))
-        return float(1 - priors @ G @ priors / (priors @ np.diag(G)))
 
 
 def affordable_order(d: int) -> int:
@@ -88,22 +111,11 @@ def affordable_order(d: int) -> int:
 
 
 def reference_order(n: float, d: int) -> int:
-    """The normal reference: the truncation for n rows from the standard normal density.
+    """The normal reference: the order of least asymptotic error for n rows from the standard normal density.
 
-    A term lowers the mean integrated squared error if its squared coefficient, ``exp(-omega^2)``, exceeds
-    ``1 / (n + 1)``.
+    With ``top`` the frequency at which Fejér's weights reach 0, the integrated squared bias is proportional
+    to ``roughness / top^2``, and the variance to ``(2 top / 3)^d / n``.
     """
-    return int(np.clip(HALF_WIDTH / np.pi * np.sqrt(np.log1p(n)), 1, affordable_order(d)))
-
-
-def choose_order(projections: list[Array], codes: Array, weights: Array, n_classes: int) -> int:
-    """The normal reference; or twice or four times that, if less would miss half of the classes' separation.
-
-    The best order for each density is no guide: a tight class or a tied column drives it to any cap.
-    """
-    d, priors = projections[0].shape[1], np.bincount(codes, weights, n_classes) / weights.sum()
-    least, seen = reference_order(len(codes), d), {}
-    for order in sorted({min(factor * least, affordable_order(d)) for factor in (1, 2, 4)}):
-        series = SeriesOverlap(codes, weights, n_classes, d, order)
-        seen[order] = max(0.0, *(series.separation(Z, priors) for Z in projections))
-    return next(order for order, separation in seen.items() if separation >= max(seen.values()) / 2)
+    roughness = np.pi ** (d / 2) * d * (0.5 + (d - 1) / np.pi)
+    top = (2 * roughness * 1.5**d * n / d) ** (1 / (d + 2))
+    return int(np.clip(round(HALF_WIDTH / np.pi * top) - 1, 1, affordable_order(d)))

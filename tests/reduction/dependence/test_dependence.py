@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from bayesreduce import L2PDM, KernelBayes, PatrickFisher
 from bayesreduce.density.overlap import ParzenOverlap
-from bayesreduce.density.series import SeriesOverlap, choose_order, reference_order
+from bayesreduce.density.series import SeriesOverlap, reference_order
 from bayesreduce.reduction.dependence.criteria import dependence_criterion, restore_constant
 
 X, y = load_iris(return_X_y=True)
@@ -28,33 +28,25 @@ def measure(density, weighting, d, rows=slice(None)):
 
 
 @pytest.mark.parametrize(
-    ("rows", "d", "density", "values"),
+    ("rows", "d", "values"),
     [
-        (slice(None), 1, "parzen", (0.44008462, 0.19957453, 0.06652484)),
-        (slice(None), 1, "series", (0.64677697, 0.42994296, 0.14331432)),
-        (slice(None), 2, "parzen", (0.24849210, 0.06377940, 0.02125980)),
-        (slice(None), 2, "series", (0.40052935, 0.16489099, 0.05496366)),
-        (slice(50, 150), 1, "parzen", (0.28096616, 0.07894198, 0.03947099, 0.28096616)),
-        (slice(50, 130), 1, "parzen", (0.25330131, 0.06843899, 0.03208078, 0.32593317)),
+        (slice(None), 1, (0.44008462, 0.19957453, 0.06652484)),
+        (slice(None), 2, (0.24849210, 0.06377940, 0.02125980)),
+        (slice(50, 150), 1, (0.28096616, 0.07894198, 0.03947099, 0.28096616)),
+        (slice(50, 130), 1, (0.25330131, 0.06843899, 0.03208078, 0.32593317)),
     ],
 )
-def test_reference_values_on_iris(rows, d, density, values):
+def test_reference_values_on_iris(rows, d, values):
     for weighting, expected in zip(WEIGHTINGS, values, strict=False):
-        criterion, constant = measure(density, weighting, d, rows)
+        criterion, constant = measure("parzen", weighting, d, rows)
         assert restore_constant(criterion(W[:, :d])[0], constant, weighting) == pytest.approx(
             expected, abs=1e-7
         )
 
 
-@pytest.mark.parametrize(
-    ("density", "expected"),
-    [
-        ("parzen", (0.189926, -0.115281, 0.162408, -0.103824)),
-        ("series", (0.535446, -0.279143, 0.127274, -0.402714)),
-    ],
-)
-def test_reference_gradients(density, expected):
-    criterion, constant = measure(density, "linear", 1)
+def test_reference_gradients():
+    criterion, constant = measure("parzen", "linear", 1)
+    expected = 0.189926, -0.115281, 0.162408, -0.103824
     assert_allclose(criterion(W[:, :1])[1][:, 0] * np.exp(constant), expected, atol=1e-6)
 
 
@@ -67,34 +59,48 @@ def test_gradients_equal_finite_differences(weighting, d):
     )  # float32
 
 
-@pytest.mark.parametrize(("n", "order"), [(50, 2), (200, 2), (1000, 3)])
-def test_the_series_order_is_the_optimal_one_for_normal_data(n, order):
-    squares = np.exp(-np.square(np.pi / 4 * np.arange(1, 13)))  # of the standard normal's coefficients
-    risks = np.cumsum((1 - squares) / n - squares)
-    assert reference_order(n, 1) == 1 + risks.argmin() == order
+def fejer_measure(Z, order):
+    """The measure of iris's classes, integrated on a grid from Fejér's kernel in closed form."""
+    d, size = Z.shape[1], 4 * order + 2
+    grid = (np.indices((size,) * d).reshape(d, -1).T + 0.3) * 8 / size
+    halves = np.pi / 8 * (grid[:, None] - Z)
+    kernels = (np.square(np.sin((order + 1) * halves) / np.sin(halves)) / (8 * (order + 1))).prod(axis=2)
+    densities = kernels.reshape(len(grid), 3, 50).mean(axis=2)
+    return densities.var(axis=1).mean() * 8**d
 
 
-def order_for(Z, codes):
-    return choose_order([(Z - Z.mean(axis=0)) / Z.std(axis=0)], codes, np.ones(len(Z)), codes.max() + 1)
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_the_series_is_the_estimate_with_fejers_kernel(d):
+    criterion, constant = measure("series", "linear", d)
+    value = restore_constant(criterion(W[:, :d])[0], constant, "linear")
+    assert value == pytest.approx(fejer_measure(U @ W[:, :d], 4), rel=1e-9)
 
 
-def test_tight_classes_and_ties_do_not_raise_the_order():
-    rng, codes = np.random.default_rng(0), np.arange(600) % 3
-    assert order_for(np.eye(3, 2)[codes] + 0.01 * rng.normal(size=(600, 2)), codes) == 3
-    assert order_for(np.rint(np.eye(3, 2)[codes] + 0.5 * rng.normal(size=(600, 2))), codes) == 3
+def test_the_series_is_the_same_where_its_factors_are_too_many_to_keep(monkeypatch):
+    criterion = measure("series", "linear", 3)[0]
+    value, gradient = criterion(W)
+    monkeypatch.setattr("bayesreduce.density.series.MAX_KEPT_FACTORS", 0)
+    assert criterion(W)[0] == pytest.approx(value)
+    assert_allclose(criterion(W)[1], gradient)
 
 
-@pytest.mark.parametrize(("cells", "order"), [(2, 3), (4, 6), (9, 12)])
-def test_the_order_rises_as_far_as_a_fine_pattern_needs(cells, order):
-    Z = np.random.default_rng(0).uniform(0, cells, (2000, 2))
-    assert order_for(Z, Z.astype(int).sum(axis=1) % 2) == order
+@pytest.mark.parametrize(("n", "d"), [(50, 1), (1000, 1), (50, 2), (200, 2), (2000, 2), (100, 3)])
+def test_the_series_order_is_near_the_optimal_one_for_normal_data(n, d):
+    def risk(order):
+        t = np.abs(np.indices((61,) * d).reshape(d, -1).T - 30)
+        squares = np.exp(-np.square(np.pi / 4 * t).sum(axis=1))  # of the standard normal's coefficients
+        damping = np.maximum(1 - t / (order + 1), 0).prod(axis=1)
+        return np.sum((1 - damping) ** 2 * squares + damping**2 * (1 - squares) / n)
+
+    assert risk(reference_order(n, d)) < 1.05 * min(map(risk, range(1, 26)))
 
 
-def test_separation_is_nothing_for_equal_classes_and_ginis_index_for_disjoint_ones():
-    Z, codes = np.random.default_rng(0).normal(size=(1000, 2)) / 3, np.arange(1000) % 2
-    series, priors = SeriesOverlap(codes, np.ones(1000), 2, 2, 12), np.full(2, 0.5)
-    assert series.separation(Z, priors) == pytest.approx(0, abs=0.01)
-    assert series.separation(Z + 2 * codes[:, None], priors) == pytest.approx(0.5, abs=0.01)
+def test_the_series_finds_a_fine_pattern():
+    rng = np.random.default_rng(0)
+    table = rng.uniform(0, 9, (2000, 5))
+    labels = table[:, :2].astype(int).sum(axis=1) % 2
+    loadings = L2PDM(2, density="series", random_state=0).fit(table, labels).loadings_
+    assert np.abs(loadings[:, 2:]).max() < 0.03
 
 
 @pytest.mark.parametrize("kind", [L2PDM, PatrickFisher])

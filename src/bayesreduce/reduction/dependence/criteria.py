@@ -8,14 +8,14 @@ import numpy as np
 from bayesreduce.core.optimise import Criterion
 from bayesreduce.core.types import Array
 from bayesreduce.density.overlap import Overlap, ParzenOverlap
-from bayesreduce.density.series import SeriesOverlap, affordable_order, choose_order, reference_order
+from bayesreduce.density.series import SeriesOverlap, affordable_order, reference_order
 from bayesreduce.reduction.dependence.multistart import Measure
 
 WEIGHTINGS = ("linear", "root", "qmi")
 # What held-out rows choose from. An estimate that is to rank projections often does best when it is smoother
-# than the best estimate of the density.
-ORDERS = (1, 2, 4)
-BANDWIDTH_FACTORS = (3.3, 2.2, 1.0)  # of the normal reference
+# than the best estimate of the density; but rings or many tight classes need it sharper.
+ORDERS = (2, 4, 8, 16)
+BANDWIDTH_FACTORS = (3.3, 2.2, 1.0, 0.55)  # of the normal reference
 
 
 def dependence_criterion(U: Array, overlap: Overlap, priors: Array, weighting: str = "linear") -> Criterion:
@@ -84,19 +84,11 @@ class L2Measure(Measure):
         value = dependence_criterion(self.data.X, overlap, priors, self.weighting)(W)[0]
         return restore_constant(value, overlap.log_constant, self.weighting)
 
-    def _order_at(self, starts: list[Array]) -> int:
-        rows = self.data.codes, self.data.weights, self.data.n_classes
-        return choose_order([self.data.X @ W for W in starts[:3]], *rows)
-
-    def settled(self, starts: list[Array]) -> Self:
-        """With the series' order chosen at the first starts and then held, so that values can be compared."""
-        return self if self.density != "series" or self.order else replace(self, order=self._order_at(starts))
-
     def smoothings(self, starts: list[Array]) -> dict[str, Self]:
         d = starts[0].shape[1]
         if self.density == "series" and not self.order:
-            finest = max(*ORDERS, self._order_at(starts))
-            orders = sorted({min(order, affordable_order(d)) for order in (*ORDERS, finest)})
+            finest = max(ORDERS[-1], reference_order(len(self.data.X), d))
+            orders = sorted({min(order, affordable_order(d)) for order in (*ORDERS[:-1], finest)})
             return {f"order {order}": replace(self, order=order) for order in orders}
         if self.density == "parzen" and not self.bandwidth:
             widths = (float(f"{factor * self.width(d):.2g}") for factor in BANDWIDTH_FACTORS)

@@ -101,19 +101,18 @@ class L2PDM(L2Reducer):
     n_components : int, default=None
         The number of axes. The default is 2.
     density : {"parzen", "series"}, default="parzen"
-        How the densities are estimated: by Gaussian kernels, or by an orthogonal series, which is practical
-        up to three dimensions.
+        How the densities are estimated: by Gaussian kernels, or by a Fourier series with Fejér's weights,
+        which is practical up to three dimensions.
     weighting : {"linear", "root", "qmi"}, default="linear"
         How the classes are combined, given their priors ``p_k``: ``sum p_k D_k``, ``sum p_k sqrt(D_k)`` or
         ``sum p_k^2 D_k``.
     bandwidth : "auto" or float, default="auto"
         For ``"parzen"``, the kernel's standard deviation on whitened data. ``"auto"`` is the normal
-        reference; ``BPF(refine=False)`` chooses between that and wider kernels on held-out rows.
+        reference; ``BPF(refine=False)`` chooses among 0.55 to 3.3 times that on held-out rows.
     order : "auto" or int, default="auto"
         For ``"series"``, the highest frequency along each axis, in periods over eight standard deviations.
-        ``"auto"`` is the normal reference, which is 2 or 3 for most tables, or a multiple of it if the
-        classes differ mostly in finer detail. ``BPF(refine=False)`` chooses on held-out rows among 1, 2, 4
-        and that order, if it is higher.
+        ``"auto"`` is the normal reference, which on two axes is 7 for 150 rows and 15 for 2,000.
+        ``BPF(refine=False)`` chooses on held-out rows among 2, 4, 8 and 16, or that order if it is higher.
     shrinkage : "auto" or float in [0, 1], default="auto"
         The shrinkage of the covariance that whitens the data. ``"auto"`` is the Ledoit-Wolf value, and 0
         gives plain whitening.
@@ -199,8 +198,8 @@ class PatrickFisher(L2Reducer):
     n_components : int, default=None
         The number of axes. The default is 2.
     density : {"parzen", "series"}, default="parzen"
-        How the densities are estimated: by Gaussian kernels, or by an orthogonal series, which is practical
-        up to three dimensions.
+        How the densities are estimated: by Gaussian kernels, or by a Fourier series with Fejér's weights,
+        which is practical up to three dimensions.
     bandwidth : "auto" or float, default="auto"
         For ``"parzen"``, the kernel's standard deviation on whitened data, as in `L2PDM`.
     order : "auto" or int, default="auto"

@@ -38,9 +38,9 @@ class Measure(ABC):
     def criterion(self, d: int, widening: float = 1.0) -> Criterion:
         """What is climbed in d dimensions. ``widening`` above 1 asks for a smoother surface, if any."""
 
-    @abstractmethod
     def settled(self, starts: list[Array]) -> Self:
         """The measure, ready to be climbed from these starts and to have its values compared."""
+        return self
 
     def smoothings(self, starts: list[Array]) -> dict[str, Self]:
         """The settled versions for held-out rows to choose from, by name. A fixed one has no name."""
