@@ -90,7 +90,7 @@ def test_a_regressor_never_uses_the_measure():
 
 def test_every_start_that_a_stage_names_is_described():
     source = "".join(path.read_text("utf-8") for path in Path(bpf.__file__).parent.glob("*.py"))
-    names = set(re.findall(r'\.candidate\(\s*"([^"]+)"', source))
+    names = set(re.findall(r'(?:\.candidate\(\s*|start=)"([^"]+)"', source))
     assert {"principal", "additive", "refined density"} <= names <= set(account._STARTS)
 
 

@@ -23,7 +23,8 @@ QUICK = [
     ("spikes", 300, 10),
     ("far_values", "zero"),
     ("unknown", "number", 0),
-    ("few_rows", "embedding", 5),
+    ("few_rows", "embedding", 3),
+    ("few_rows", "srbct", 3),
     ("few_rows", "mfeat_zernike", 3),
     ("replicates", "bupa", 0.1),
     ("rare_far_rows", 60, 30_000),
@@ -73,11 +74,7 @@ def test_every_family_has_a_quick_form():
 
 
 @pytest.mark.parametrize("problem", QUICK, ids=lambda problem: " ".join(map(str, problem)))
-def test_no_plain_classifier_is_far_ahead(problem, request):
-    if problem == ("thresholds", 10, 140):
-        request.applymarker(
-            pytest.mark.xfail(reason="a known limit: a forest is 6 points ahead on this draw")
-        )
+def test_no_plain_classifier_is_far_ahead(problem):
     name, *setting = problem
     n_draws = 3 if name in ("few_rows", "replicates") else 1  # these have very few distinct rows
     *_, error_behind, log_loss_behind = cliffs.standing(FAMILIES[name], setting, 0, n_draws)

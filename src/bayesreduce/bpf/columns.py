@@ -1,9 +1,13 @@
 """The ways to weigh and drop columns among which a search chooses. Each is learnt anew in every fold."""
 
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 
 from bayesreduce.bpf import settings
-from bayesreduce.bpf.search import Search, Views
+from bayesreduce.bpf.additive import additive_scales
+from bayesreduce.bpf.search import FirstMaps, Search, Views
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.views import View
 from bayesreduce.core.splits import Split
@@ -13,8 +17,8 @@ from bayesreduce.prepare.elimination import eliminate
 
 def column_views(search: Search, table: SearchTable, screened: bool = False) -> Views:
     """All columns, weighted; or only the significant ones. ``max_features`` keeps its own choice of them."""
-
-    plain = table.plain
+    # The views outlive the search that asks for them, and must not keep its candidates in memory.
+    plain, search = table.plain, replace(search, candidates=(), first=cast(FirstMaps, None))
 
     def view(fold: Split) -> View:
         relevance = plain.relevance(fold[0])
@@ -23,7 +27,11 @@ def column_views(search: Search, table: SearchTable, screened: bool = False) -> 
         if (key := (id(fold), screened)) not in plain.known_scales:  # curves take their columns' weights
             scales = relevance.scales * kept * shortlist(search, fold) * (plain.moments[1] > 0)
             plain.known_scales[key] = search.task.column_scales(plain.X, plain.sample.take(fold[0]), scales)
-        return table.view(fold, plain.known_scales[key])
+        scales = table.inherited(plain.known_scales[key])
+        if search.is_additive and table is not plain:
+            target = search.task.target(table.sample.take(fold[0]))
+            scales = additive_scales(table, fold[0], target, np.flatnonzero(scales))
+        return table.scaled_view(fold, scales)
 
     return Views(table, view)
 

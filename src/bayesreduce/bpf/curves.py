@@ -8,7 +8,8 @@ from bayesreduce.bpf.search import Search
 from bayesreduce.bpf.table import SearchTable
 from bayesreduce.bpf.training import Training
 from bayesreduce.core.types import Array
-from bayesreduce.prepare.curves import N_RAMPS, Curves, ramps
+from bayesreduce.prepare.curves import Curves, ramps
+from bayesreduce.prepare.settings import N_RAMPS, TAIL_SHARES
 
 MOST_CELLS = 4_000_000  # of the ramps, which bounds the memory
 
@@ -20,7 +21,7 @@ def with_ramps(search: Search, most: int = 0, tails: bool = False) -> SearchTabl
         return None
     relevance, sources = table.overall_relevance, table.sources
     is_candidate = ~np.isin(sources, table.training.encoder.types_.categories)
-    most = min(most, MOST_CELLS // (N_RAMPS * table.n_rows))
+    most = min(most, MOST_CELLS // ((N_RAMPS + 2 * len(TAIL_SHARES) * tails) * table.n_rows))
     if search.is_screened or is_candidate.sum() > most:
         is_candidate &= relevance.significant
     ranked = [j for j in np.argsort(-relevance.ratios, kind="stable") if is_candidate[j]]

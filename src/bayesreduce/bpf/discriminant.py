@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import softmax
 
 from bayesreduce.bpf import settings
 from bayesreduce.bpf.views import View
@@ -32,19 +33,28 @@ def _precisions(view: View, ridge: Array | float) -> Array:
 
 
 def choose_ridge(views: Sequence[View], target: TargetOf) -> float:
-    """The ridge under which the regression on the response matrix best correlates with held-out rows'."""
+    """The ridge under which the regression on the response matrix correlates with held-out rows'.
+
+    It is the posterior mean of the logarithm, so it stays moderate where the rows are too few to tell.
+    """
     products = squares = np.zeros(len(RIDGES))
+    total = 1e-30
     for view in views:
         covariances, precisions = contrasts(view, target)[1], _precisions(view, RIDGES)
         precisions /= np.sqrt(np.square(covariances).sum(axis=1) * view.variances @ precisions**2) + 1e-30
         X, weights = view.test.X, view.test.weights
         fits = [X @ (own[:, None] * covariances).astype(np.float32) for own in precisions.T]
-        targets = weights[:, None] * target(view.test).response(weights)
+        response = target(view.test).response(weights)
+        targets = weights[:, None] * response
+        total += np.vdot(response, targets)
         products = products + [np.vdot(fit, targets) for fit in fits]
         squares = squares + [weights @ np.square(fit).sum(axis=1) for fit in fits]
     n, rank = views[0].train.X.shape
     allowed = (np.log(RIDGES) <= 0) | (n <= settings.AMPLE_ROWS * rank)
-    return float(RIDGES[allowed][np.argmax((products / np.sqrt(squares + 1e-30))[allowed])])
+    explained = np.square(products.clip(0)) / (total * squares + 1e-30)
+    n_tested = sum(len(view.test.X) for view in views)
+    log_likelihoods = -n_tested / 2 * np.log1p(-explained.clip(max=1 - 1e-9))
+    return float(np.exp(softmax(log_likelihoods[allowed]) @ np.log(RIDGES[allowed])))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 
 from bayesreduce.bpf import settings
-from bayesreduce.bpf.additive import AdditiveDiscriminant
 from bayesreduce.bpf.columns import column_views
 from bayesreduce.bpf.search import Candidate, Search, Views, best, refined
 from bayesreduce.bpf.stages import descent
@@ -115,7 +114,7 @@ def _grown(search: Search, latest: Candidate) -> list[Candidate]:
     """The same learner on several times the rows at each step, for as long as that helps."""
     views, learner, found = latest.views, latest.learner, []
     n_rows, most = search.table.n_rows, min(search.training.n_rows, MOST_COPIED // views.rank)
-    while n_rows < most and not isinstance(learner, PrincipalAxes | AdditiveDiscriminant):
+    while n_rows < most and not isinstance(learner, PrincipalAxes):
         n_rows = min(settings.STEP * n_rows, most)
         longer, previous = OnMoreRows(cast(Refiner, learner), search, n_rows), latest
         maps = list(map(longer, views.folds, latest.matrices))  # in this process, which has the table
@@ -129,7 +128,10 @@ def more_rows(search: Search) -> Search:
     """Choose again on the whole sample, under the full classifier; then learn from the other rows."""
     candidates = search.candidates
     chosen = search.simplest(candidates)
-    may_widen = not search.n_components and settings.DIMENSIONS[-1] < chosen.views.rank
+    # Where a refined map can spare half of its axes, the plain distance along many has nothing to add.
+    widest = min(settings.DIMENSIONS[-1], search.table.plain.width)
+    needs_many = not chosen.is_refined or 2 * chosen.d > widest
+    may_widen = not search.n_components and needs_many and settings.DIMENSIONS[-1] < chosen.views.rank
     least = settings.MANY_ROWS if may_widen else search.table.pair_rows
     if (
         len(chosen.views.folds[0].train.X) <= least
@@ -139,7 +141,7 @@ def more_rows(search: Search) -> Search:
     search = replace(search, task=search.task.thorough())
     found = [search.candidate(chosen.start, _unthinned(chosen.views), chosen.learner, chosen.maps)]
     # Curves are coarse, so with many rows the classifier may do better on the columns as they are.
-    if (table := chosen.views.table) is not table.plain and search.training.has_more:
+    if (table := chosen.views.table) is not table.plain and search.training.has_more and needs_many:
         plain = _unthinned(column_views(search, table.plain, search.is_screened))
         if (d := search.dimensions(plain.rank)[-1]) <= plain.rank:
             found = [best([*found, search.candidate("principal axes", plain, PrincipalAxes(d))])]

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from bayesreduce.bpf.additive import additive_curves
+from bayesreduce.bpf import settings
 from bayesreduce.bpf.classification import Classification
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
@@ -16,6 +16,7 @@ from bayesreduce.bpf.paper import measure_maxima
 from bayesreduce.bpf.plain import reducer_dimensions, reducer_starts, refine_reducer
 from bayesreduce.bpf.search import Search, Stage
 from bayesreduce.bpf.stages import (
+    additive_curves,
     first_maps,
     learn_curves,
     narrow,
@@ -195,7 +196,9 @@ class Plan:
                 training = training.without(
                     ~class_inliers(model.scatter, training.features, training.sample.codes, seed)
                 )
-            table = SearchTable(training, self.priors, is_sorted, seed)
+            # Many starts that differ little are told apart better by a second round; refined maps are not.
+            n_rounds = 2 if not self.refined and len(training.sample.codes) < settings.FEW_ROWS else 1
+            table = SearchTable(training, self.priors, is_sorted, seed, n_rounds=n_rounds)
             yield Search(table, reducer, self.task, may_curve=is_curved, **options)
 
     def _dimension(self) -> int | None:

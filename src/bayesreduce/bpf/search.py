@@ -63,6 +63,15 @@ class Candidate:
         return self.splits[0][0].X.shape[1]
 
     @property
+    def is_refined(self) -> bool:
+        return isinstance(self.learner, Refinement | LikelihoodRefinement)
+
+    @property
+    def complexity(self) -> tuple[int, bool]:
+        """More axes are less simple, and so is a refined map beside a linear model's of as many."""
+        return self.d, self.is_refined
+
+    @property
     def ridge(self) -> float:
         return getattr(self.learner, "ridge", np.nan)
 
@@ -120,6 +129,7 @@ class Search:
     max_iter: int = 100
     tol: float = 0.0
     is_screened: bool = False
+    is_additive: bool = False
     first: FirstMaps = field(default=None)  # type: ignore[assignment]  # set by the first stage
     candidates: tuple[Candidate, ...] = ()
 
@@ -168,18 +178,23 @@ class Search:
         return lead > noise * max(errors, least_errors)
 
     def suffices(self, candidate: Candidate, others: Sequence[Candidate]) -> bool:
-        """Whether its axes cost nothing beside the others that have more.
+        """Whether it costs nothing beside the others that are less simple.
 
-        K - 1 axes suffice unless more are shown to be better. Fewer must be shown to be as good; but
-        ordered classes lie on one axis, so that is spared the margin where the rows are enough to tell.
+        K - 1 axes suffice unless the others are shown to be better, and clearly so if the axes are a linear
+        rule's. Fewer must be shown to be as good; but ordered classes lie on one axis, so that is spared the
+        margin where the rows are enough to tell.
         """
-        if not (wider := [other for other in others if other.d > candidate.d]):
+        if not (rivals := [other for other in others if other.complexity > candidate.complexity]):
             return True
-        lead, noise = self._lead(rival := best(wider), candidate)
+        lead, noise = self._lead(rival := best(rivals), candidate)
         can_tell = noise < settings.PRECISE * rival.score.gain
-        if candidate.d < self.task.linear_axes and not (can_tell and candidate.d == 1):
-            return lead + noise <= can_tell * 2 * rival.score.resolution
-        return not self.beats(rival, candidate, self.task.widening_lead if can_tell else settings.CLEAR_LEAD)
+        spared = settings.SPARED_MISSES * rival.score.resolution
+        if candidate.d < min(rival.d, self.task.linear_axes):
+            if can_tell and candidate.d == 1:
+                return not self.beats(rival, candidate)
+            return lead + noise <= can_tell * spared
+        errors = self.task.widening_lead if candidate.is_refined else settings.CLEAR_LEAD
+        return lead <= spared or not self.beats(rival, candidate, errors)
 
     def refinement(self, d: int, ridge: float | None = None, effort: float = 1.0) -> Refiner:
         """The reducer's ``max_iter`` and ``tol`` bound it, as they do every other ascent."""
@@ -193,16 +208,19 @@ class Search:
         return sorted({min(d, limit) for d in (*settings.DIMENSIONS, fisher)})
 
     def simplest(self, candidates: Sequence[Candidate]) -> Candidate:
-        """The best candidate of the fewest axes that suffice."""
-        own = list(by_dimension([c for c in candidates if self.n_components in (None, c.d)]).values())
-        enough = [c for c in own if c.d >= self.task.linear_axes] or own[-1:]
+        """The best of the simplest candidates that suffice."""
+        allowed = [c for c in candidates if self.n_components in (None, c.d)]
+        own = [
+            best([c for c in allowed if c.complexity == k]) for k in sorted({c.complexity for c in allowed})
+        ]
+        enough = [c for c in own if c.d >= self.task.linear_axes] or [c for c in own if c.d == own[-1].d]
         chosen = next(c for c in enough if self.suffices(c, own))
         return next(c for c in own if c is chosen or self.suffices(c, [chosen]))
 
     def finalists(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The candidates of the chosen dimension: one for each start, or if refined the best few that tie."""
         chosen = self.simplest(candidates)
-        own = [c for c in candidates if c.d == chosen.d]
+        own = [c for c in candidates if c.complexity == chosen.complexity]
         if not self.is_refined:
             return own
         tied = [c for c in own if not self.beats(chosen, c)]
@@ -217,11 +235,7 @@ def best(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def refined(candidates: Sequence[Candidate]) -> list[Candidate]:
-    return [
-        candidate
-        for candidate in candidates
-        if isinstance(candidate.learner, Refinement | LikelihoodRefinement)
-    ]
+    return [candidate for candidate in candidates if candidate.is_refined]
 
 
 def by_dimension(candidates: Sequence[Candidate]) -> dict[int, Candidate]:

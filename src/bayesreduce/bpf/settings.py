@@ -5,7 +5,9 @@ Limits that only bound time or memory stand beside the code that they bound.
 
 # Folds
 N_FOLDS = 4
-FEW_ROWS = 300  # below this, one round of folds chooses poorly, and a second round is cheap
+FEW_ROWS = (
+    300  # below this, held-out rows often choose by luck, so fewer maps compete and leads must be clearer
+)
 MANY_ROWS = 1000  # enough to rank columns, to share out importance, and to represent the rarer classes
 PAIR_ROWS = (3000, 8000)  # the least and most rows that are held out, and that a fold's model learns from
 ROWS_PER_CLASS = 100  # raises such limits where the classes are many
@@ -17,6 +19,7 @@ NEGLIGIBLE = (
     0.005  # a lead below this fraction of the loss, or of the gain over the null model, counts for nothing
 )
 PRECISE = 0.05  # a standard error below this fraction of that gain shows that the rows are enough to decide
+SPARED_MISSES = 2  # a lead that so few rows could give is luck, and buys no less simple map
 HOPEFUL_RATIO = 1.3  # a kind of map within this factor of the best loss is worth more effort
 
 # Columns
@@ -27,6 +30,7 @@ PATTERN_ROWS = 150  # fewer rows show no pattern beyond means and spreads
 CURVED_COLUMNS = 24  # the most that get curves in a refined map; a sum of curves may have twice as many
 RAMP_HEIGHT = 0.8  # in standard deviations of the ramp's column
 CURVE_RIDGE = 3.0  # multiplies the wide map's ridge, since curves have many more weights
+RELEVANCE_POWER = 0.75  # tempers an additive model's prior variances, which overfit and miss interactions
 AMPLE_ROWS = 100  # for each feature; so many need no strong ridge, which would ignore a few far rows
 
 # Refinement

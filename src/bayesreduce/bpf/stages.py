@@ -14,6 +14,8 @@ from bayesreduce.bpf.starts import LeadingScores, at_start_scale, chernoff_start
 from bayesreduce.core.validation import NotApplicable, check_n_components
 from bayesreduce.reduction.dependence.starts import MAX_CHERNOFF_CLASSES
 
+MOST_FEATURES = 1000  # of an additive model
+
 
 def _linear_map(search: Search, views: Views, d: int) -> Candidate:
     """The axes of the first linear model, or of another that is better."""
@@ -33,14 +35,18 @@ def wide_map(search: Search, views: Views) -> Candidate:
     return search.candidate("principal", views, search.refinement(d, ridge), [zoom * W for W in starts])
 
 
-def _first_maps(search: Search) -> Search | None:
-    """A new search that holds a linear rule's axes and a map of many; None if the rank is too low."""
+def _first_linear(search: Search) -> Candidate | None:
+    """A linear rule's axes for the search's form of the columns; None if their rank is too low."""
     views = column_views(search, search.table, search.is_screened)
     if (search.n_components or 0) > views.rank:
         return None
     d = min(search.task.linear_axes, views.rank, search.n_components or settings.MOST_AXES)
-    linear = _linear_map(search, views, d)
+    return _linear_map(search, views, d)
 
+
+def _with_wide(search: Search, linear: Candidate) -> Search:
+    """A new search that holds a linear rule's axes and a map of many."""
+    views = linear.views
     if search.task.refines_first:
         wide = wide_map(search, views)
     else:
@@ -50,24 +56,27 @@ def _first_maps(search: Search) -> Search | None:
     return replace(search, first=FirstMaps(linear, wide), candidates=(linear, wide))
 
 
-def _better(search: Search, changed: Search, standard_errors: float) -> Search:
-    """The changed search if its first maps are better by so many standard errors, and otherwise this one."""
-    if (rival := _first_maps(changed)) is None:
-        return search
+def _is_better(rival: Search, search: Search, standard_errors: float) -> bool:
     new, old = best(rival.candidates), best(search.candidates)
     if search.table.n_rows < settings.FEW_ROWS:
         standard_errors = min(2 * standard_errors, settings.CLEAR_LEAD)
-    is_better = search.beats(new, old, standard_errors) if standard_errors else best([old, new]) is new
-    return rival if is_better else search
+    return search.beats(new, old, standard_errors) if standard_errors else best([old, new]) is new
+
+
+def _better(search: Search, changed: Search, standard_errors: float) -> Search:
+    """The changed search if its first maps are better by so many standard errors, and otherwise this one."""
+    if (linear := _first_linear(changed)) is None:
+        return search
+    return rival if _is_better(rival := _with_wide(changed, linear), search, standard_errors) else search
 
 
 def first_maps(search: Search) -> Search:
     """Start from all the columns, weighted."""
-    if (started := _first_maps(search)) is None:
+    if (linear := _first_linear(search)) is None:
         rank = column_views(search, search.table).whole.train.X.shape[1]
         check_n_components(search.n_components, rank, "the rank of X")
         raise NotApplicable(f"n_components={search.n_components} is more than the rows of a fold allow.")
-    return started
+    return _with_wide(search, linear)
 
 
 def screen_columns(search: Search) -> Search:
@@ -92,6 +101,25 @@ def learn_curves(search: Search) -> Search:
     if not search.may_curve or (table := with_ramps(search)) is None:
         return search
     return _better(search, replace(search, table=table), search.task.clear_lead)
+
+
+def additive_curves(search: Search) -> Search:
+    """Curves on more columns and into their tails, weighted by an additive model, if that is better.
+
+    Such weights find the few thresholds that matter, in far fewer rows than equal ones do.
+    """
+    most = 2 * settings.CURVED_COLUMNS
+    changed = replace(
+        search, is_additive=True, is_screened=search.is_screened and search.table.plain.width > most
+    )
+    table = with_ramps(changed, most, tails=True) if search.may_curve else None
+    if table is None or table.width > MOST_FEATURES:
+        return search
+    linear = _first_linear(changed := replace(changed, table=table))
+    if linear is None or not search.beats(linear, search.first.linear, search.task.clear_lead):
+        return search
+    rival = _with_wide(changed, linear := replace(linear, start="additive"))
+    return rival if _is_better(rival, search, search.task.clear_lead) else search.adding(linear)
 
 
 def unweighted_columns(search: Search) -> Search:
@@ -145,13 +173,15 @@ def one_axis(search: Search) -> Search:
 def other_starts(search: Search) -> Search:
     """Few axes have many local optima, so refine from Fisher's and from Chernoff's axes too.
 
-    Such a map may beat a wide one, unless a few axes have already proved far too few.
+    Such a map may beat a wide one, unless a few axes have already proved far too few. On few rows it would
+    more often win by luck.
     """
     (linear, wide), chosen = search.first, search.simplest(search.candidates)
     views, d = linear.views, search.n_components or min(settings.FEW_AXES, wide.d)
     if not search.n_components:
         few = best([c for c in search.candidates if c.d <= settings.FEW_AXES + 1])
-        if few.score.loss > settings.HOPEFUL_RATIO * chosen.score.loss:
+        is_hopeful = few.score.loss <= settings.HOPEFUL_RATIO * chosen.score.loss
+        if not is_hopeful or search.table.n_rows < settings.FEW_ROWS:
             return search
     folds = zip(views.folds, linear.matrices, wide.matrices, strict=True)
     filled = [filled_up(view.few, at_start_scale(view.few, F), W, d) for view, F, W in folds]

@@ -39,9 +39,10 @@ class SearchTable:
         is_sorted: bool,
         seed: int,
         least_held_out: float = 0.9,
+        n_rounds: int = 1,
     ) -> None:
         self.training, self.features = training, training.features
-        self._options, sample = (priors, is_sorted, seed, least_held_out), training.sample
+        self._options, sample = (priors, is_sorted, seed, least_held_out, n_rounds), training.sample
         self.n_rows, self.width = self.features.shape
         counts = np.maximum(sample.counts, 1e-300)
         if priors is not None:
@@ -56,8 +57,9 @@ class SearchTable:
         rng = np.random.default_rng(seed)
         self.seed = int(rng.integers(2**31 - 1))
         self.pair_rows = int(np.clip(settings.ROWS_PER_CLASS * sample.n_classes, *settings.PAIR_ROWS))
-        n_rounds = 2 if self.n_rows < settings.FEW_ROWS else 1
-        folds = [fold for _ in range(n_rounds) for fold in held_out_splits(sample, settings.N_FOLDS, rng)]
+        # With more folds than a class has rows, a test row's class would always be the one short of rows.
+        n_folds = int(np.clip(np.median(np.bincount(sample.codes)[sample.codes]), 2, settings.N_FOLDS))
+        folds = [fold for _ in range(n_rounds) for fold in held_out_splits(sample, n_folds, rng)]
         # As many folds as hold out enough rows, and enough outside the largest class.
         tested = [np.bincount(sample.codes[test], minlength=sample.n_classes) for _, test in folds]
         needed = 1 + sum(
@@ -200,10 +202,17 @@ class SearchTable:
             fold, self.features if kept.all() else scaled(self.features, kept), np.flatnonzero(kept)
         )
 
+    def inherited(self, scales: Array) -> Array:
+        """For each feature, its parent's among the ``scales`` of the plain table; the typical one is 1."""
+        scales = scales * (self.plain.moments[1] > 0)
+        return scales[self.parents] * np.linalg.norm(scales) / np.linalg.norm(np.square(scales))
+
     def view(self, fold: Split, scales: Array) -> View:
         """The principal scores of the features times their parents' ``scales``; a scale of 0 drops one."""
-        scales = scales * (self.plain.moments[1] > 0)
-        scales = scales[self.parents] * np.linalg.norm(scales) / np.linalg.norm(np.square(scales))
+        return self.scaled_view(fold, self.inherited(scales))
+
+    def scaled_view(self, fold: Split, scales: Array) -> View:
+        """As `view`, with a scale for each feature."""
         rows, columns = fold[0], np.flatnonzero(scales)
         X = self.X if len(columns) == self.width else self.X[:, columns]
         factors = scales[columns].astype(np.float32)

@@ -60,7 +60,7 @@ class Task(Protocol):
 
     @property
     def widening_lead(self) -> float:
-        """The least standard errors by which more axes than a linear model's must be better."""
+        """The least standard errors by which more axes must be better than a refined map's."""
 
     @property
     def refines_first(self) -> bool:
