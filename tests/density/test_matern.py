@@ -64,3 +64,34 @@ def test_weighted_sums_are_those_of_the_kernel(n, n_centres, d, spread):
     coefficients = rng.normal(size=n_centres)
     expected = Matern(3**0.5)(A, B) @ coefficients
     assert_allclose(matern.weighted_sums(A, B, coefficients), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 200])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-8), (np.float32, 2e-3)])
+def test_the_compiled_likelihood_is_the_textbooks_at_every_edge_of_a_tile(n, dtype, tolerance):
+    rng = np.random.default_rng(n)
+    Z, y, weights = rng.normal(size=(n, 1 + n % 5)), rng.normal(size=n), rng.uniform(1, 3, n)
+    offsets, ridges = Z[:, None] - Z, 0.05 / weights
+    gram = Matern(3**0.5)(Z) + np.diag(ridges)
+    duals = np.linalg.solve(gram, y)
+    variance = duals @ y / n
+    excess = np.linalg.inv(gram) - np.outer(duals, duals) / variance
+    by_rows = np.einsum("ij,ijk->ik", excess * np.exp(-np.linalg.norm(offsets, axis=2)), offsets)
+    expected = (
+        -(n * np.log(variance) + np.linalg.slogdet(gram)[1]) / 2,
+        by_rows,
+        -excess.diagonal() @ ridges / 2,
+    )
+
+    given = [part.astype(dtype) for part in (Z, y, weights)]
+    found = matern.log_likelihood(*given, 0.05)
+    for own, textbook in zip(found, expected, strict=True):
+        assert_allclose(own, textbook, rtol=tolerance, atol=tolerance)
+    assert matern.log_likelihood(*given, 0.05, gradients=False)[0] == found[0]
+    assert_allclose(matern.exact_coefficients(*given, 0.05), duals, rtol=tolerance, atol=tolerance)
+
+
+def test_a_singular_kernel_matrix_is_refused():
+    ones = np.ones(20, np.float32)
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        matern.log_likelihood(np.zeros((20, 2), np.float32), ones, ones, 1e-12)

@@ -25,6 +25,7 @@ _STARTS = {
     "principal": "were fitted to maximise {}, starting from the principal and discriminant directions",
     "refined lda": "were fitted to maximise {}, starting from Fisher's discriminant axes",
     "refined logistic": "were fitted to maximise {}, starting from a logistic regression's axes",
+    "refined ridge": "were fitted to maximise {}, starting from a ridge regression's axis",
     "refined additive": "were fitted to maximise {}, starting from an additive model's axes",
     "chernoff": "were fitted to maximise {}, starting from Chernoff's axes",
     "density": "were fitted to maximise the penalised leave-one-out conditional density of the response",

@@ -1,6 +1,6 @@
 """Refinement for a number: maximise a Gaussian process's marginal likelihood over a map, or over scales.
 
-The likelihood is a sum over blocks of rows, so its time is linear in the rows.
+The likelihood is a sum over blocks of rows, as if those were independent, so its time is linear in the rows.
 """
 
 from collections.abc import Callable
@@ -23,19 +23,38 @@ LEAST_BLOCK_ROWS = 40
 
 def _bounded_exp(logs: Any) -> Array:
     """The likelihood of pure noise rises without end, toward factors that single precision cannot hold."""
-    return np.exp(np.clip(logs, -20, 10))
+    return np.exp(np.minimum(np.maximum(logs, -20), 10))
+
+
+def _neighbourhoods(Z: Array, members: Array, count: int) -> list[Array]:
+    """Equal parts of the members, by repeated cuts across their widest coordinate."""
+    if count == 1:
+        return [members]
+    points, half = Z[members], count // 2
+    members = members[np.argsort(points[:, points.var(axis=0).argmax()], kind="stable")]
+    cut = len(members) * half // count
+    return _neighbourhoods(Z, members[:cut], half) + _neighbourhoods(Z, members[cut:], count - half)
 
 
 class Blocks:
-    """Rows dealt into blocks, those of a group into different ones. Only the first ``most`` are kept."""
+    """Rows in blocks, those of a group in different ones. At most ``most`` are kept.
 
-    def __init__(self, rows: Sample, most: int | None = None, size: int = settings.PROCESS_ROWS[0]) -> None:
+    Each block is a sample of the whole. With coordinates ``near``, only the first is, and all rows are also
+    cut into blocks of neighbours, which show finer detail, but not how far apart clusters lie.
+    """
+
+    def __init__(self, rows: Sample, most: int | None = None, near: Array | None = None) -> None:
         n, values = len(rows.X), rows.values - np.average(rows.values, weights=rows.weights)
         values = (values / (np.abs(values).mean() + 1e-300)).astype(np.float32)
-        per_group = min(round(n / len(np.unique(rows.groups))), n // LEAST_BLOCK_ROWS)
-        count, order = max(-(-n // size), per_group), np.argsort(rows.groups, kind="stable")
+        per_group = max(1, min(round(n / len(np.unique(rows.groups))), n // LEAST_BLOCK_ROWS))
+        count, order = max(-(-n // settings.PROCESS_ROWS), per_group), np.argsort(rows.groups, kind="stable")
         centre, weights = rows.X.mean(axis=0), (rows.weights / rows.weights.mean()).astype(np.float32)
         members = [order[first::count] for first in range(count)][:most]
+        if near is not None and count > per_group:
+            layers, each = (order[first::per_group] for first in range(per_group)), -(-count // per_group)
+            local = [own for layer in layers for own in _neighbourhoods(near, layer, each)]
+            kept = min(most - 1, len(local)) if most else len(local)
+            members[1:] = [local[(2 * i + 1) * len(local) // (2 * kept)] for i in range(kept)]
         self.parts = [
             ((rows.X[own] - centre).astype(np.float32), values[own], weights[own]) for own in members
         ]
@@ -58,20 +77,19 @@ class Blocks:
         return sum(values), np.array(gradients, np.float64).sum(axis=0), sum(slopes)
 
     def first_guess(self, W: Array) -> tuple[float, float, float]:
-        """The best of a few factors for the map and log noises on the first block, and its likelihood."""
+        """The best of a few factors for the map and log noises on the first block, and its likelihood.
+
+        The factor 1 is among them, since a map that was fitted before has its scale already.
+        """
         X, y, weights = self.parts[0]
         Z = X @ W.astype(np.float32)
-        unit, trials = 1 / (np.sqrt(Z.var(axis=0).sum()) + 1e-30), []
-        for zoom, noise in settings.FIRST_GUESSES:
-            trials.append(
-                (
-                    log_likelihood(Z * np.float32(zoom * unit), y, weights, noise, gradients=False)[0],
-                    zoom * unit,
-                    np.log(noise),
-                )
-            )
-        value, factor, log_noise = max(trials)
-        return float(factor), float(log_noise), value
+        unit = 1 / (np.sqrt(Z.var(axis=0).sum()) + 1e-30)
+        guesses = [(zoom * unit, noise) for zoom, noise in settings.FIRST_GUESSES]
+        value, factor, noise = max(
+            (log_likelihood(Z * np.float32(factor), y, weights, noise, gradients=False)[0], factor, noise)
+            for factor, noise in (*guesses, *((1, noise) for noise in settings.OWN_NOISES))
+        )
+        return float(factor), float(np.log(noise)), value
 
 
 def best_scales(blocks: Blocks, start: Array, steps: int) -> tuple[Array, float]:
@@ -87,8 +105,8 @@ def best_scales(blocks: Blocks, start: Array, steps: int) -> tuple[Array, float]
         value, gradient, by_noise = blocks.evaluate(
             lambda X: X * scales, lambda X, by_rows: np.einsum("ij,ij->j", X, by_rows), point[-1]
         )
-        shifts = shifts - shifts.mean()
-        return value - shifts @ shifts / 2 - blocks.n_rows, np.r_[gradient * scales - shifts, by_noise]
+        shifts = shifts - shifts.sum() / len(shifts)
+        return value - shifts @ shifts / 2 - blocks.n_rows, np.append(gradient * scales - shifts, by_noise)
 
     point = maximise(criterion, np.r_[np.ones(len(start)), log_noise], steps, settings.PROCESS_TOL).point
     return factor * start * _bounded_exp(point[:-1] - 1), float(_bounded_exp(point[-1])) + LEAST_NOISE
@@ -96,26 +114,34 @@ def best_scales(blocks: Blocks, start: Array, steps: int) -> tuple[Array, float]
 
 @dataclass(frozen=True)
 class LikelihoodRefinement:
-    """Climbs from a start. The penalty is the map's size over its output's, as the scale must stay free."""
+    """Climbs from a start, on blocks of rows that are neighbours there.
+
+    The scale must stay free, so the two penalties are ratios: the logarithm of the map's squared size over
+    its output's, and the squared sine of its angle to the start, which keeps few rows from overturning that.
+    """
 
     ridge: float
     steps: int
 
     def __call__(self, view: View, start: Array) -> Array:
         rows = view.few if len(view.test.rows) else view.train
-        blocks, variances = Blocks(rows), mean_squares(rows)[:, None]
+        blocks, variances = Blocks(rows, near=rows.X @ start), mean_squares(rows)[:, None]
         factor, log_noise, _ = blocks.first_guess(start)
         conditioner = np.sqrt(variances + settings.DAMPING * variances.sum() / blocks.n_rows)
         conditioner = conditioner / np.linalg.norm(factor * start * conditioner) * 2
+        direction = start / np.linalg.norm(start)
 
         def criterion(point: Array) -> tuple[float, Array]:
             W = point[:-1].reshape(start.shape) / conditioner
             single = W.astype(np.float32)
             value, gradient, by_noise = blocks.evaluate(lambda X: X @ single, lambda X, G: X.T @ G, point[-1])
             size, spread = np.vdot(W, W), np.vdot(W, variances * W) + 1e-300
-            value -= self.ridge * size / spread + blocks.n_rows
-            gradient = gradient - 2 * self.ridge * (W - size / spread * variances * W) / spread
-            return value, np.r_[(gradient / conditioner).ravel(), by_noise]
+            value -= self.ridge * np.log(size / spread) + blocks.n_rows
+            gradient = gradient - 2 * self.ridge * (W / size - variances * W / spread)
+            overlap, pull = np.vdot(W, direction), settings.PROCESS_PULL * W.size
+            value -= pull * (1 - overlap**2 / size)
+            gradient += 2 * pull * overlap / size * (direction - overlap / size * W)
+            return value, np.append(gradient / conditioner, by_noise)
 
         first = np.r_[(factor * start * conditioner).ravel(), log_noise]
         return (

@@ -6,20 +6,63 @@ import numpy as np
 
 from bayesreduce.bpf import settings
 from bayesreduce.bpf.columns import shortlist
+from bayesreduce.bpf.likelihood import Blocks, best_scales
 from bayesreduce.bpf.refinement import log_posterior_criterion
-from bayesreduce.bpf.search import Search, Views, best
-from bayesreduce.bpf.stages import wide_map
-from bayesreduce.bpf.starts import chernoff_start
+from bayesreduce.bpf.search import Search, Views, best, mapped
+from bayesreduce.bpf.stages import descent
+from bayesreduce.bpf.starts import LeadingScores, chernoff_start
 from bayesreduce.bpf.views import View
 from bayesreduce.core.optimise import maximise
 from bayesreduce.core.target import Numbers
+from bayesreduce.core.threads import thread_map
 from bayesreduce.core.types import Array
 
 
+def _most_readable(search: Search) -> int:
+    """As many axes as a refined map has, but no more than the table has features without its curves."""
+    return search.n_components or min(settings.DIMENSIONS[-1], search.table.plain.width)
+
+
+def refine_linear(search: Search) -> Search:
+    """A curve of one index misleads least squares, but its axis is a good start, as on spectra."""
+    linear = search.first.linear
+    if search.n_components not in (None, 1):
+        return search
+    return search.adding(
+        search.candidate(f"refined {linear.start}", linear.views, search.refinement(1), linear.maps)
+    )
+
+
+def _rescaled(view: View, W: Array) -> Array:
+    """Each axis at the scale that the process gives it."""
+    blocks = Blocks(mapped(view.few, W), settings.PROCESS_BLOCKS // 2)
+    return W * best_scales(blocks, np.ones(W.shape[1]), settings.PROCESS_STEPS)[0]
+
+
 def refine_wide(search: Search) -> Search:
-    """The refined map from which narrower ones descend."""
-    wide = wide_map(search, search.first.wide.views)
-    return replace(search.adding(wide), first=search.first._replace(wide=wide))
+    """The refined map from which narrower ones descend. It starts from the weighted columns' own distance.
+
+    Where one axis does better than that distance, the largest scores are nuisances, like the drift of
+    spectra, so the scores are weighted in turn.
+    """
+    principal, most = search.first.wide, _most_readable(search)
+    views = principal.views
+    d = min(max(settings.DIMENSIONS[-1], most), views.rank)
+    starts = [LeadingScores(d)(view) for view in views.folds]
+    if search.beats(best(search.candidates), principal):
+        starts = thread_map(lambda job: _rescaled(*job), zip(views.folds, starts, strict=True))
+    found = [search.candidate("principal", views, search.refinement(d), starts)]
+    if not search.n_components:
+        found += descent(replace(search, n_components=most), found[0])
+    return replace(search.adding(*found), first=search.first._replace(wide=found[-1]))
+
+
+def few_axes(search: Search) -> Search:
+    """Drop the maps of more axes than can be read, unless one is surely better than all the others."""
+    few = tuple(each for each in search.candidates if each.d <= _most_readable(search))
+    if search.n_components or search.beats(best(search.candidates), best(few), settings.MANY_AXES_LEAD):
+        return search
+    return replace(search, candidates=few)
 
 
 @dataclass(frozen=True)

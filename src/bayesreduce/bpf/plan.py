@@ -11,7 +11,7 @@ from bayesreduce.bpf import settings
 from bayesreduce.bpf.classification import Classification
 from bayesreduce.bpf.hidden import hidden_structure
 from bayesreduce.bpf.long import more_rows
-from bayesreduce.bpf.number_stages import density_axes, refine_wide
+from bayesreduce.bpf.number_stages import density_axes, few_axes, refine_linear, refine_wide
 from bayesreduce.bpf.paper import measure_maxima
 from bayesreduce.bpf.plain import reducer_dimensions, reducer_starts, refine_reducer
 from bayesreduce.bpf.search import Search, Stage
@@ -74,10 +74,11 @@ NUMBER_STAGES: tuple[Stage, ...] = (
     learn_curves,
     additive_curves,
     unweighted_columns,
+    refine_linear,
     refine_wide,
     narrow,
-    one_axis,
     density_axes,
+    few_axes,
 )
 
 

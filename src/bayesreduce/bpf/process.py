@@ -22,6 +22,7 @@ from bayesreduce.core.types import Array
 from bayesreduce.density import matern
 
 MOST_EXACT_ROWS = 4000
+MOST_DOUBLE_ROWS = 1000  # up to which the final model can afford double precision, whatever its noise
 MOST_WORK, LEAST_CENTRES = 5e10, 400  # rows times centres squared, and the centres that any table gets
 SINGLE_NOISE = 4e-7  # times the rows: the least noise with which single precision can factorise their kernels
 
@@ -53,13 +54,13 @@ class BaseRegressors(State):
         n_blocks, steps = settings.PROCESS_BLOCKS // 4, settings.PROCESS_STEPS // 4
         scales, noise = best_scales(Blocks(rows, n_blocks), np.ones(Z.shape[1]), steps)
         if is_final:
-            scales, noise = best_scales(Blocks(rows, n_blocks, settings.PROCESS_ROWS[1]), scales, 3 * steps)
+            scales, noise = best_scales(Blocks(rows, settings.PROCESS_BLOCKS, Z * scales), scales, 3 * steps)
         weights = rows.weights / np.bincount(rows.copies)[rows.copies]
         centres = Z * scales
         enough = len(Z) if is_final else settings.CENTRES * Z.shape[1] ** 2  # few axes need few centres
         if passes is None and len(Z) <= min(MOST_EXACT_ROWS, 3 * enough):
-            dtype = np.float32 if noise > SINGLE_NOISE * len(Z) and not is_final else np.float64
-            coefficients = _exact(centres, y, weights, noise, dtype)
+            is_single = noise > SINGLE_NOISE * len(Z) and not (is_final and len(Z) <= MOST_DOUBLE_ROWS)
+            coefficients = _exact(centres, y, weights, noise, np.float32 if is_single else np.float64)
             residuals = coefficients * noise / weights
         else:
             centres, coefficients = _inducing(
@@ -118,10 +119,11 @@ def _inducing(
     most: int,
     units: tuple[Any, Any, float],
 ) -> tuple[Array, Array]:
-    """Some of the rows as centres, fitted to all of the table's."""
+    """Some of the rows as centres, fitted to all of the table's. Far rows lie apart, so more are taken."""
     n_rows, total = (len(Z), weights.sum()) if passes is None else np.sum(list(passes(_counts)), axis=0)
     count = int(min(max(np.sqrt(MOST_WORK / n_rows), LEAST_CENTRES), len(Z) / 2, most))
-    centres = Z[np.linspace(0, len(Z) - 1, count).astype(int)]
+    inward = np.argsort(-np.einsum("ij,ij->i", Z, Z), kind="stable")
+    centres = Z[inward[np.arange(count) + (np.linspace(0, 1, count) ** 2 * (len(Z) - count)).astype(int)]]
     sums = (
         [_equations(centres, (0, 1, 0), Z, y, weights)]
         if passes is None

@@ -48,9 +48,12 @@ class Regression:
         if issparse(X) or len(kept) > len(rows.codes) / settings.ROWS_PER_SCALE:
             return scales
         scales, own = np.zeros(len(scales)), rows.with_X(X[np.ix_(rows.rows, kept)])
-        scales[kept] = best_scales(
-            Blocks(own, settings.PROCESS_BLOCKS), np.ones(len(kept)), settings.PROCESS_STEPS
-        )[0]
+        blocks = Blocks(own, settings.PROCESS_BLOCKS)
+        found = best_scales(blocks, np.ones(len(kept)), settings.PROCESS_STEPS)[0]
+        if len(own.X) > settings.PROCESS_ROWS:  # now that neighbours are known, they show finer detail
+            blocks = Blocks(own, settings.PROCESS_BLOCKS, own.X * found)
+            found = best_scales(blocks, found, settings.PROCESS_STEPS // 2)[0]
+        scales[kept] = found
         return scales
 
     def linear_learners(self, folds: Sequence[View], d: int) -> dict[str, LinearLearner]:

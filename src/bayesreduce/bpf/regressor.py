@@ -74,7 +74,7 @@ class BPFRegressor(RegressorMixin, AxesModel):
     --------
     >>> X = np.random.default_rng(0).normal(size=(400, 6))
     >>> y = np.cos(X[:, 0] + X[:, 1]) + 0.1 * np.random.default_rng(1).normal(size=400)
-    >>> model = BPFRegressor(n_components=1, random_state=0).fit(X[:300], y[:300])
+    >>> model = BPFRegressor(random_state=0).fit(X[:300], y[:300])
     >>> model.transform(X[300:]).shape, model.score(X[300:], y[300:]) > 0.95
     ((100, 1), True)
     """

@@ -62,24 +62,23 @@ SOLVED = 0.002  # below this fraction of the null model's loss, more rows have n
 WIDENING = 2.5  # the factor from one number of principal axes to the next
 
 # Numbers: the Gaussian process
-PROCESS_ROWS = (
-    200,
-    750,
-)  # of a block of its likelihood, in the search and at the end, where noise may be small
-PROCESS_BLOCKS = 8  # that weigh the columns; a quarter as many set the axes' scales
+PROCESS_ROWS = 200  # of a block of its likelihood
+PROCESS_BLOCKS = 8  # that weigh the columns and the final axes; fewer weigh a fold's axes
 PROCESS_STEPS = 16
 PROCESS_TOL = 3e-4
-PROCESS_RIDGE = 8.0  # on a map's squared size over its output's variance
+PROCESS_RIDGE = 8.0  # on the logarithm of a map's squared size over its output's variance
+PROCESS_PULL = 0.5  # for each weight of a map, on the squared sine of its angle to the start
 FIRST_GUESSES = (
     (0.5, 0.003),
     (0.5, 0.1),
     (2, 0.03),
     (1, 1.0),
 )  # the axes' total spread in length scales, and the noise
+OWN_NOISES = (0.003, 0.02, 0.15)  # are guessed at a map's own scale
 DAMPING = 3.0  # rows' worth of the total variance: weaker directions move slowly, and so overfit less
 ROWS_PER_SCALE = 2  # with fewer rows for each column, their own tests weigh the columns
-FOLD_ROWS = 1500  # that a fold's process learns from
-CENTRES = 50  # times the squared number of axes, these stand for a fold's rows
+FOLD_ROWS = 1000  # that a fold's process learns from
+CENTRES = 30  # times the squared number of axes, these stand for a fold's rows
 SECANT = 0.3  # the outer fraction of the training range whose slope continues beyond it
 
 # Numbers: choices, spread and intervals
@@ -87,6 +86,7 @@ NUMBERS_LEAD = (
     0.3,
     0.8,
 )  # for another form of the columns, and for more axes; squared errors are noisier than Brier's
+MANY_AXES_LEAD = 2.0  # for more axes than a refined map has, or than the table has features
 NOISY = 0.1  # the fraction of the variance that must be left for axes of the spread to be sought
 N_SLICES, SLICE_WIDTH = 16, 0.1  # of the response's conditional density; the width is in ranks
 SPREAD_OFFSET = 0.03  # of the mean residual size, added before the logarithm

@@ -9,7 +9,6 @@ from bayesreduce.bpf import settings
 from bayesreduce.core.state import State
 from bayesreduce.core.types import Array
 from bayesreduce.density.bandwidth import normal_reference
-from bayesreduce.density.matern import distances
 
 
 def log_sizes(residuals: Array) -> Array:
@@ -17,6 +16,14 @@ def log_sizes(residuals: Array) -> Array:
     sizes = np.abs(residuals)
     logs = np.log(sizes + settings.SPREAD_OFFSET * sizes.mean() + 1e-300)
     return logs - logs.mean()
+
+
+def _gaussian_kernel(A: Array, B: Array) -> Array:
+    """Between each row of A and each row of B. It stays clear of subnormals, which are slow."""
+    left = np.column_stack([A, np.einsum("ij,ij->i", A, A) / -2, np.ones(len(A), A.dtype)])
+    right = np.column_stack([B, np.ones(len(B), B.dtype), np.einsum("ij,ij->i", B, B) / -2])
+    exponents = left @ right.T
+    return np.exp(exponents.clip(-50, 0, out=exponents), out=exponents)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,6 @@ class Spread(State):
         new = np.clip(np.column_stack([Z, fitted]), self.points.min(axis=0), self.points.max(axis=0))
         new, known = (((part - centre) * self.factors).astype(np.float32) for part in (new, self.points))
         for columns in (slice(-1), slice(-1, None)):
-            weights = np.exp(-0.5 * np.minimum(np.square(distances(new[:, columns], known[:, columns])), 100))
-            estimates.append(weights @ self.sizes / (weights.sum(axis=1) + 1))
+            weights = _gaussian_kernel(new[:, columns], known[:, columns])
+            estimates.append(weights @ self.sizes / (weights @ np.ones_like(self.sizes) + 1))
         return np.array(estimates, np.float64)

@@ -16,14 +16,6 @@ from bayesreduce.density.matern_loops import TILE, differentiate, factorise, ker
 from bayesreduce.density.pair_loops import ROWS
 
 
-def distances(A: Array, B: Array) -> Array:
-    """Between each row of A and each row of B."""
-    left = np.column_stack([A, np.einsum("ij,ij->i", A, A), np.ones(len(A), A.dtype)])
-    right = np.column_stack([-2 * B, np.ones(len(B), B.dtype), np.einsum("ij,ij->i", B, B)])
-    squares = left @ right.T
-    return np.sqrt(np.abs(squares, out=squares), out=squares)
-
-
 def _cell(points: Array, width: int, dtype: Any) -> Array:
     cell = aligned_zeros(points.shape[1], padded(width), dtype)
     cell[:, : len(points)] = points.T
