@@ -11,6 +11,7 @@ from problems import assert_gradient
 from scipy.optimize import rosen, rosen_der
 
 from bayesreduce import LDA
+from bayesreduce.core.matrices import limits_around, within_limits
 from bayesreduce.core.optimise import maximise, maximise_projection, through_polar_factor
 from bayesreduce.core.rows import row_ids
 from bayesreduce.core.sample import held_out_splits, make_sample
@@ -105,3 +106,11 @@ def test_a_column_of_flags_does_not_box_every_cell():
     tracemalloc.stop()
     np.testing.assert_allclose(model.components_, expected)
     assert peak < 3 * 8 * frame.size  # a boxed number alone takes 32 bytes
+
+
+@pytest.mark.parametrize("place", [0.0, 1e-8, 3.0, -1e12])
+def test_limits_stand_apart_from_rows_that_are_all_alike(place):
+    rows, origin = np.full((5, 2), place), np.full(2, place)
+    held = within_limits(rows + np.array([1.0, -2.0]), origin, limits_around(rows, origin))
+    assert (np.linalg.norm(held - origin, axis=1) > 0).all()
+    np.testing.assert_allclose(held, rows, rtol=1e-14, atol=1e-14)

@@ -73,7 +73,8 @@ def limits_around(Z: Array, origin: Array) -> Array:
 
     Otherwise a direction in which the rows hardly vary would put every new row far beyond them.
     """
-    least = np.sqrt(np.mean(np.square(Z - origin))) / 2 + 1e-300
+    least = np.sqrt(np.mean(np.square(Z - origin))) / 2
+    least += np.spacing(np.abs(origin)) + 1e-100  # apart from the origin even if the rows are all alike
     return np.array([np.minimum(Z.min(axis=0), origin - least), np.maximum(Z.max(axis=0), origin + least)])
 
 
