@@ -52,9 +52,31 @@ def lognormal_quantiles(sigma):
 def test_the_curves_of_a_lognormal_column_are_the_box_cox_family(power, monkeypatch):
     quantiles = lognormal_quantiles(0.8)
     monkeypatch.setattr(curves, "SKEW_RANGE", (0, curves._skew(quantiles.values)[0] / power))
+    monkeypatch.setattr(curves, "_log_scale", lambda values, _: (values[:, :1], values[:, :1]))
     curve = curves.toward_normal(quantiles, np.ones(1, bool), fully=False)
     ratios = (np.diff(curve.values[0]) / np.diff(boxcox(curve.knots[0], 1 - power)))[1:-1]
     assert_allclose(ratios, ratios[0], rtol=1e-9)
+
+
+@pytest.mark.parametrize("sigma", [0.5, 1, 2, 4])
+@pytest.mark.parametrize(("factor", "shift"), [(1, 0), (1e-20, 0), (-3, 50)])
+def test_the_shift_of_a_lognormal_column_is_recovered(sigma, factor, shift):
+    values = lognormal_quantiles(sigma).values
+    moved = np.sort(factor * values + shift)
+    centre, scale = curves._log_scale(moved, ndtri(LEVELS.clip(0.003, 0.997))[None])
+    assert_allclose(centre, factor * values[0, 0] + shift)
+    assert_allclose(scale, abs(factor) * values[0, 0], rtol=0.03)
+
+
+@pytest.mark.parametrize("warp", ["auto", True])
+def test_only_normal_scores_close_the_valley_between_humps(warp):
+    rng = np.random.default_rng(0)
+    is_high = rng.random(1000) < 0.5
+    z = ColumnEncoder(warp, repair=False).fit_transform(
+        np.exp(3 * is_high + rng.normal(size=1000) / 2)[:, None]
+    )
+    separation = np.corrcoef(z[:, 0], is_high)[0, 1]  # 0.95 in the logarithm, and 0.80 in normal scores
+    assert separation > 0.92 if warp == "auto" else separation < 0.82
 
 
 def test_the_skew_is_the_l_skewness():
@@ -71,7 +93,7 @@ def test_the_curve_changes_smoothly_with_the_skew():
 
     shapes = np.array([shape(sigma) for sigma in np.arange(0.1, 2, 0.005)])
     assert_allclose(shapes[0], zscore(lognormal_quantiles(0.1).values[0]))
-    assert_allclose(shapes[-1], zscore(ndtri(LEVELS.clip(0.003, 0.997))), atol=1e-12)
+    assert_allclose(shapes[-1], zscore(ndtri(LEVELS.clip(0.003, 0.997))), atol=0.005)
     assert np.abs(np.diff(shapes, axis=0)).max() < 0.05
 
 

@@ -1,7 +1,7 @@
 """The one transformation of a numeric column: a broken line through its quantiles, flat beyond the ends."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,15 @@ from bayesreduce.prepare.quantiles import Quantiles
 from bayesreduce.prepare.settings import (
     FEWEST_ROWS,
     FEWEST_VALUES,
+    LEAST_LOG_SCALE,
     LEVELS,
     N_RAMPS,
     SKEW_RANGE,
     STEEPEST,
     TAIL_SHARES,
 )
+
+N_BISECTIONS = 9  # find a logarithm's scale to about 1%
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +122,44 @@ def _skew(knots: Array) -> Array:
     return np.maximum(np.abs(skewness), kurtosis) / (scale + 1e-300)
 
 
+def _modulus(x: Array) -> Array:
+    """A line near 0 and a logarithm far from it (John and Draper 1980)."""
+    return np.copysign(np.log1p(np.abs(x)), x)
+
+
+def _straightest(offsets: Array, scores: Array) -> tuple[Array, Array]:
+    """The scale of `_modulus` at which each column correlates most with its scores, and a multiple of that.
+
+    It is found by bisection on the sign of the correlation's derivative. The offsets are at most 1 in size.
+    """
+    sizes, signs = np.abs(offsets, dtype=np.float32), np.sign(offsets, dtype=np.float32)
+    scores, dot = (scores - scores.mean(axis=0)).astype(np.float32), partial(np.einsum, "ij,ij->j")
+    upper = np.ones(sizes.shape[1], np.float32)
+    lower = LEAST_LOG_SCALE * np.where(sizes > 1e-30, sizes, 1).min(axis=0)
+    for _ in range(N_BISECTIONS):
+        scales = np.sqrt(lower) * np.sqrt(upper)
+        ratios = 1 + sizes / scales
+        heights, derivatives = signs * np.log(ratios), signs / ratios - signs
+        heights -= heights.mean(axis=0)
+        product, square = dot(heights, scores), dot(heights, heights)
+        rises = dot(derivatives, scores) * square > dot(derivatives, heights) * product
+        lower, upper = np.where(rises, scales, lower), np.where(rises, upper, scales)
+    return scales, product / np.sqrt(square + 1e-30)
+
+
+def _log_scale(values: Array, scores: Array) -> tuple[Array, Array]:
+    """For rows of quantiles, the centre and scale under which `_modulus` best straightens their normal plot.
+
+    Centred at the end of the shorter tail, it is a shifted logarithm; at the median, it shortens both tails.
+    """
+    low, median, high = values[:, [0, values.shape[1] // 2, -1]].T
+    end, width = np.where(high - median > median - low, low, high), np.where(high > low, high - low, 1)
+    values, scores = np.ascontiguousarray(values.T), np.ascontiguousarray(scores.T)
+    (one, one_fit), (two, two_fit) = (_straightest((values - c) / width, scores) for c in (end, median))
+    centres, scales = np.where(two_fit > one_fit, [median, two], [end, one])
+    return centres[:, None], (scales * width)[:, None]
+
+
 def toward_normal(
     quantiles: Quantiles,
     candidates: Array,
@@ -126,10 +167,11 @@ def toward_normal(
     inliers: Quantiles | None = None,
     informative: Any = False,
 ) -> Curves | None:
-    """Monotone curves between the identity and the normal scores: the nearer to those, the more skewed.
+    """Monotone curves between the identity and a logarithm: the nearer to that, the more skewed the column.
 
-    Each step of a curve is a weighted geometric mean of the column's step and the normal score's. For a
-    lognormal column that gives the Box-Cox family. With ``fully``, every column gets its normal scores.
+    Each step of a curve is a weighted geometric mean of the column's step and the logarithm's, which gives
+    the Box-Cox family. Unlike normal scores, that keeps a column's humps apart and does not follow the noise
+    of its quantiles. With ``fully``, every column gets its normal scores.
 
     The skew is that of the ``inliers``. Far values are brought nearer, unless their column is marked as
     ``informative``: one in which they are associated with the target.
@@ -149,9 +191,14 @@ def toward_normal(
     knots, scores = quantiles.values[columns], ndtri(quantiles.shares[columns])
     runs, rises = np.diff(knots), np.diff(scores)
     is_step = (runs > 0) & (rises > 0)
+    if fully:
+        runs = rises
+    else:
+        centres, scales = _log_scale(inliers.values[columns], ndtri(inliers.shares[columns]))
+        runs = runs ** (1 - powers) * np.diff(_modulus((knots - centres) / scales)) ** powers
     slopes = np.divide(runs, rises, out=np.full(runs.shape, np.inf), where=is_step)
     middle = np.take_along_axis(np.sort(slopes), is_step.sum(axis=1, keepdims=True) // 2, axis=1)
-    steps = np.minimum((slopes / middle) ** (1 - powers), limits) * rises * is_step
+    steps = np.minimum(slopes / middle, limits) * rises * is_step
     return Curves(columns, knots, scores[:, :1] + np.c_[np.zeros(len(knots)), steps.cumsum(axis=1)])
 
 

@@ -33,8 +33,10 @@ predicts. That keeps the peaks of a high spectrum, and is short of a lone column
 # Transforms
 
 SKEW_RANGE = (0.2, 0.4)
-"""The L-skewness or L-kurtosis at which a column starts to be transformed, and at which it gets its normal
-scores. A normal column has 0 and 0.12, and an exponential one 0.33 and 0.17."""
+"""The L-skewness or L-kurtosis at which a column starts to be transformed, and at which it gets a
+logarithm. A normal column has 0 and 0.12, and an exponential one 0.33 and 0.17."""
+LEAST_LOG_SCALE = 0.25
+"""The least shift of a logarithm, over the distance to the nearest quantile. Less sets tied zeros apart."""
 STEEPEST = 8.0
 """A curve's greatest slope over its median one, so that one outlier cannot take a column's whole variance."""
 N_RAMPS = 12
