@@ -13,6 +13,7 @@ from scipy.linalg import subspace_angles
 from scipy.stats import ortho_group
 
 from bayesreduce import BPF, BPFRegressor, load, save
+from bayesreduce.bpf.search import Search
 
 with pytest.MonkeyPatch.context() as patch:
     patch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
@@ -202,3 +203,11 @@ def test_curved_spectra_are_predicted_clearly_better_than_by_a_linear_model():
     spectra = next(family for family in cliffs.SWEEPS if family.__name__ == "spectra")
     own, peer, _ = cliffs.errors(*spectra(np.random.default_rng(0), 120, "curved"))
     assert own < 0.5 * peer
+
+
+def test_the_wide_map_is_narrowed_to_one_axis_even_where_the_bisection_stops_short(monkeypatch):
+    tried, candidate = [], Search.candidate
+    monkeypatch.setattr(Search, "candidate", lambda *a, **k: tried.append(candidate(*a, **k)) or tried[-1])
+    X = np.random.default_rng(0).normal(size=(250, 8))
+    assert fit(X, np.square(X[:, :5]).sum(axis=1), warp=False).n_components_ >= 4
+    assert ("principal", 1) in [(each.start, each.d) for each in tried]

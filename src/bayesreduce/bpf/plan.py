@@ -77,6 +77,7 @@ NUMBER_STAGES: tuple[Stage, ...] = (
     refine_linear,
     refine_wide,
     narrow,
+    one_axis,
     density_axes,
     few_axes,
 )

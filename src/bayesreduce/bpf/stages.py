@@ -165,7 +165,8 @@ def one_axis(search: Search) -> Search:
         search = search.adding(
             search.candidate(linear.start, linear.views, replace(cast(Any, linear.learner), d=1))
         )
-    if (narrowest := min(refined(search.candidates), key=lambda candidate: candidate.d)).d > 1:
+    descended = [c for c in refined(search.candidates) if c.start == wide.start]
+    if (narrowest := min(descended, key=lambda candidate: candidate.d)).d > 1:
         search = search.adding(_narrowed(search, narrowest, wide, 1, learn=True))
     return search
 
