@@ -183,12 +183,7 @@ class Adjust(TransformerMixin, BaseEstimator):
             The names, or ``x1, x2, ...`` by position in the training table.
         """
         check_is_fitted(self, "rounding_")
-        names = self.types_.named(range(self.n_features_in_))
-        if input_features is not None and not self.column_names_:
-            if len(input_features) != len(names):
-                raise ValueError(f"input_features should have length equal to the {len(names)} columns.")
-            names = [str(name) for name in input_features]
-        return np.delete(np.array(names, object), self.covariates_)
+        return np.delete(np.array(self.types_.input_names(input_features), object), self.covariates_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -46,6 +46,14 @@ class ColumnTypes(State):
         """The names of some columns, or ``x0, x1, ...``."""
         return [self.names[j] if self.names else f"x{j}" for j in np.asarray(positions).tolist()]
 
+    def input_names(self, input_features: Any = None) -> list[str]:
+        """The names of all columns. ``input_features`` count only if the training table had no names."""
+        if input_features is None or self.names:
+            return self.named(range(len(self.levels)))
+        if len(input_features) != len(self.levels):
+            raise ValueError(f"input_features should have length equal to the {len(self.levels)} columns.")
+        return [str(name) for name in input_features]
+
     @cached_property
     def level_indexes(self) -> "dict[int, LevelIndex]":
         """Of each category, by its position."""

@@ -408,11 +408,7 @@ class ColumnEncoder(Encoding, TransformerMixin, BaseEstimator):
             The features' names.
         """
         check_is_fitted(self, "notes_")
-        names = self.types_.named(range(self.n_features_in_))
-        if input_features is not None and not self.column_names_:
-            if len(input_features) != len(names):
-                raise ValueError(f"input_features should have length equal to the {len(names)} columns.")
-            names = [str(name) for name in input_features]
+        names = self.types_.input_names(input_features)
         suffixes = {coding.column: coding.suffixes for coding in self.codings_}
         features = [name + suffix for j, name in enumerate(names) for suffix in suffixes.get(j, [""])]
         features += [f"{names[j]} is blank" for j in self.flagged_]
