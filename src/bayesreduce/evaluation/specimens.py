@@ -60,7 +60,9 @@ def without_counters(study: Study) -> Study:
 
 def _candidates(X: Array | pd.DataFrame) -> Iterator[tuple[int, Array]]:
     """The position and values of each column of text, or of whole numbers that may count."""
-    frame = pd.DataFrame(X, copy=False).infer_objects()
+    frame = pd.DataFrame(X, copy=False)
+    if any(map(pd.api.types.is_object_dtype, set(frame.dtypes))):  # pandas 2 would copy any table
+        frame = frame.infer_objects()
     kinds = np.array([dtype.kind for dtype in frame.dtypes])
     numeric: Array = np.flatnonzero(np.isin(kinds, list("fiu")))
     first = frame.iloc[:FIRST_ROWS, numeric].to_numpy(np.float64, na_value=np.nan)
