@@ -76,6 +76,7 @@ def test_compiled_code_is_cached_outside_an_install_that_cannot_be_written(tmp_p
     home = {
         "PYTHONPATH": str(package.parent),
         "HOME": str(tmp_path),
+        "NUMBA_CACHE_DIR": "",
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
     assert [run_python(code, **home).split() for _ in range(2)] == [["2.0", "0"], ["2.0", "1"]]

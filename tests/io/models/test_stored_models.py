@@ -47,6 +47,9 @@ CASES = [
 
 def stored(version, name, folder):
     """The model, and the record of its answers."""
+    is_older = parse_version(sklearn.__version__) < parse_version("1.9")
+    if is_older and (version, name) == ("format_1", "bpf_foreign_parts"):
+        pytest.skip("scikit-learn 1.9 saved this model's SVC, and earlier releases cannot use it")
     (folder / "stored.skops").write_bytes(ARCHIVES[version][f"{name}.skops"])
     return load(folder / "stored.skops"), json.loads(ARCHIVES[version][f"{name}.json"])
 
@@ -77,9 +80,6 @@ def assert_answers(model, record, version):
 
 @pytest.mark.parametrize(("version", "name"), CASES)
 def test_a_stored_model_gives_the_same_answers_also_when_saved_again(version, name, tmp_path):
-    is_older = parse_version(sklearn.__version__) < parse_version("1.9")
-    if is_older and (version, name) == ("format_1", "bpf_foreign_parts"):
-        pytest.skip("scikit-learn 1.9 saved this model's SVC, and earlier releases cannot use it")
     model, record = stored(version, name, tmp_path)
     assert record["answers"] or record["table"] is None
     assert_answers(model, record, version)
