@@ -180,7 +180,7 @@ class Adjust(TransformerMixin, BaseEstimator):
         Returns
         -------
         ndarray of str
-            The names, or ``x1, x2, ...`` by position in the training table.
+            The names, or ``x0, x1, ...`` by position in the training table.
         """
         check_is_fitted(self, "rounding_")
         return np.delete(np.array(self.types_.input_names(input_features), object), self.covariates_)
