@@ -65,7 +65,7 @@ def _candidates(X: Array | pd.DataFrame) -> Iterator[tuple[int, Array]]:
         frame = frame.infer_objects()
     kinds = np.array([dtype.kind for dtype in frame.dtypes])
     numeric: Array = np.flatnonzero(np.isin(kinds, list("fiu")))
-    first = frame.iloc[:FIRST_ROWS, numeric].to_numpy(np.float64, na_value=np.nan)
+    first = frame.head(FIRST_ROWS).iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
     is_whole = ~(np.isinf(first) | (first > np.floor(first))).any(axis=0)
     for position, head in zip(numeric[is_whole].tolist(), first.T[is_whole], strict=True):
         if may_count(head):
