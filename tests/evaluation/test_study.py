@@ -63,6 +63,17 @@ def test_the_rates_at_a_threshold_come_from_rows_that_did_not_choose_it(result):
         result.threshold(sensitivity=95)
 
 
+def test_the_intervals_at_a_threshold_count_the_error_of_the_cut(result):
+    rates = result.threshold_rates(sensitivity=0.95)
+    assert ((rates["low"] <= rates["rate"]) & (rates["rate"] <= rates["high"])).all()
+    rate, low, high = rates.loc["specificity"]
+    at_a_known_cut = stats.binomtest(round(100 * rate), 100).proportion_ci(method="wilson")
+    assert high - low > 1.5 * (at_a_known_cut.high - at_a_known_cut.low)
+    for sensitivity in (0.001, 1):
+        rates = result.threshold_rates(sensitivity).loc[["sensitivity", "specificity"]]
+        assert ((rates >= 0) & (rates <= 1)).all(axis=None)
+
+
 def test_each_columns_own_statistics_are_scipys():
     X, y = table()
     X = np.exp(X).round(1).assign(e=lambda frame: frame["e"].where(np.arange(200) % 7 > 0))

@@ -65,7 +65,11 @@ def threshold(trial: Trial, sensitivity: float, positive: int) -> float:
 
 
 def threshold_rates(trial: Trial, sensitivity: float, positive: int) -> "pd.DataFrame":
-    """The rates when each fold is judged at the cut that the others choose. A single split is cut in five."""
+    """The rates when each fold is judged at the cut that the others choose. A single split is cut in five.
+
+    The cut is itself an estimate. Its limits are the cuts at the ends of the sensitivity's interval
+    (Woodruff), and what a rate moves between them is added to that rate's own interval in quadrature.
+    """
     import pandas as pd
 
     study, rows, (posteriors, codes, weights) = trial.study, _rows(trial), stacked(trial)
@@ -77,13 +81,29 @@ def threshold_rates(trial: Trial, sensitivity: float, positive: int) -> "pd.Data
         choosing = (folds != fold) & (codes == positive)
         cut = _cut(posteriors[choosing], weights[choosing], sensitivity)
         is_called[folds == fold] = posteriors[folds == fold] >= cut
-    said = np.bincount(rows, is_called, trial.n_rows) / np.maximum(
-        np.bincount(rows, minlength=trial.n_rows), 1
+    table = _rates(trial, is_called, positive)
+    cases = codes == positive
+    strict, chosen, lax = (
+        _rates(trial, posteriors >= _cut(posteriors[cases], weights[cases], share), positive)[:, :1]
+        for share in np.insert(table[0, 1:], 1, sensitivity).clip(np.finfo(np.float64).tiny)
     )
-    table, stretch = {}, study.judge.stretch(trial)
-    for name, (hits, trials) in rate_counts(
-        study.codes == positive, said, study.weights * trial.tested
-    ).items():
+    rate, moves = table[:, 0], np.nan_to_num(np.c_[strict - chosen, lax - chosen])
+    low = rate - np.hypot(rate - table[:, 1], moves.min(axis=1, initial=0))
+    high = rate + np.hypot(table[:, 2] - rate, moves.max(axis=1, initial=0))
+    return pd.DataFrame(
+        np.c_[rate, low, high].clip(0, 1),
+        ["sensitivity", "specificity", "precision"],
+        ["rate", "low", "high"],
+    )
+
+
+def _rates(trial: Trial, is_called: Array, positive: int) -> Array:
+    """Rows for sensitivity, specificity and precision, each with its interval, of the stacked rows' calls."""
+    study, rows = trial.study, _rows(trial)
+    times = np.maximum(np.bincount(rows, minlength=trial.n_rows), 1)
+    said = np.bincount(rows, is_called, trial.n_rows) / times
+    table, stretch = [], study.judge.stretch(trial)
+    for hits, trials in rate_counts(study.codes == positive, said, study.weights * trial.tested).values():
         rate = float(ratio(hits.sum(), trials.sum()))
-        table[name] = rate, *share_interval(rate, hits, trials, trial.clusters, stretch)
-    return pd.DataFrame.from_dict(table, orient="index", columns=["rate", "low", "high"])
+        table.append([rate, *share_interval(rate, hits, trials, trial.clusters, stretch)])
+    return np.array(table)
