@@ -77,33 +77,37 @@ def threshold_rates(trial: Trial, sensitivity: float, positive: int) -> "pd.Data
     if len(trial.outputs) == 1:
         folds = stratified_folds(study.codes, USUAL_FOLDS, np.random.default_rng(0), trial.clusters)
     folds, posteriors, is_called = folds[rows], posteriors[:, positive], np.zeros(len(rows), bool)
+    cases = codes == positive
     for fold in np.unique(folds):
-        choosing = (folds != fold) & (codes == positive)
+        choosing = (folds != fold) & cases
         cut = _cut(posteriors[choosing], weights[choosing], sensitivity)
         is_called[folds == fold] = posteriors[folds == fold] >= cut
-    table = _rates(trial, is_called, positive)
-    cases = codes == positive
-    strict, chosen, lax = (
-        _rates(trial, posteriors >= _cut(posteriors[cases], weights[cases], share), positive)[:, :1]
-        for share in np.insert(table[0, 1:], 1, sensitivity).clip(np.finfo(np.float64).tiny)
-    )
-    rate, moves = table[:, 0], np.nan_to_num(np.c_[strict - chosen, lax - chosen])
-    low = rate - np.hypot(rate - table[:, 1], moves.min(axis=1, initial=0))
-    high = rate + np.hypot(table[:, 2] - rate, moves.max(axis=1, initial=0))
-    return pd.DataFrame(
-        np.c_[rate, low, high].clip(0, 1),
-        ["sensitivity", "specificity", "precision"],
-        ["rate", "low", "high"],
+    counts, stretch = _counts(trial, is_called, positive), study.judge.stretch(trial)
+    rates = _rates(counts)
+    low, high = np.transpose(
+        [
+            share_interval(rate, hits, trials, trial.clusters, stretch)
+            for rate, (hits, trials) in zip(rates, counts.values(), strict=True)
+        ]
     )
 
+    def rates_at(share: float) -> Array:
+        cut = _cut(posteriors[cases], weights[cases], max(share, np.finfo(np.float64).tiny))
+        return _rates(_counts(trial, posteriors >= cut, positive))
 
-def _rates(trial: Trial, is_called: Array, positive: int) -> Array:
-    """Rows for sensitivity, specificity and precision, each with its interval, of the stacked rows' calls."""
+    moves = np.nan_to_num(np.array([rates_at(low[0]), rates_at(high[0])]) - rates_at(sensitivity))
+    low = rates - np.hypot(rates - low, moves.min(axis=0, initial=0))
+    high = rates + np.hypot(high - rates, moves.max(axis=0, initial=0))
+    return pd.DataFrame({"rate": rates, "low": low, "high": high}, list(counts)).clip(0, 1)
+
+
+def _counts(trial: Trial, is_called: Array, positive: int) -> dict[str, tuple[Array, Array]]:
+    """`rate_counts` of the stacked rows' calls. Sensitivity comes first."""
     study, rows = trial.study, _rows(trial)
     times = np.maximum(np.bincount(rows, minlength=trial.n_rows), 1)
     said = np.bincount(rows, is_called, trial.n_rows) / times
-    table, stretch = [], study.judge.stretch(trial)
-    for hits, trials in rate_counts(study.codes == positive, said, study.weights * trial.tested).values():
-        rate = float(ratio(hits.sum(), trials.sum()))
-        table.append([rate, *share_interval(rate, hits, trials, trial.clusters, stretch)])
-    return np.array(table)
+    return rate_counts(study.codes == positive, said, study.weights * trial.tested)
+
+
+def _rates(counts: dict[str, tuple[Array, Array]]) -> Array:
+    return np.array([ratio(hits.sum(), trials.sum()) for hits, trials in counts.values()])
