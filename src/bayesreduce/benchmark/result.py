@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesreduce.benchmark import latex, render, storage, summary, tables
-from bayesreduce.benchmark.names import Names
+from bayesreduce.benchmark import latex, marks, render, storage, summary, tables
 from bayesreduce.benchmark.page import for_a_page
 from bayesreduce.benchmark.ranks import rank_table
 from bayesreduce.benchmark.reference import paired, records
@@ -128,8 +127,8 @@ class Comparison:
         metric = self._checked(metric, alpha)
         check_choice(within, "within", FAMILIES)
         tests = summary.tests_within(self.folds, self._means, metric, self.task, FAMILIES[within])
-        marks = tests[["best", "p_value"]].assign(tied=~tests["best"] & (tests["unadjusted"] >= alpha))
-        return pd.concat([self._means.loc[:, :"dimension"], marks, self._means.loc[:, "status":]], axis=1)
+        marked = tests[["best", "p_value"]].assign(tied=marks.is_tied(tests, alpha))
+        return pd.concat([self._means.loc[:, :"dimension"], marked, self._means.loc[:, "status":]], axis=1)
 
     def against(self, *, metric: str = "error", **wanted: Any) -> pd.DataFrame:
         """The record of a reference reducer, which the keywords of `select` pick.
@@ -297,22 +296,11 @@ class Comparison:
         described, family, record, unpaired = summary.describe(metric, self.task), FAMILIES[within], None, []
         tests = summary.tests_within(folds, frame, metric, self.task, family)
         if reference is None:
-            tied = ~tests["best"] & (tests["unadjusted"] >= alpha)
-            cells = frame.assign(best=tests["best"], mark=np.where(tied, tables.TIED, ""), panel=0)
+            cells = marks.against_best(frame, tests, family, metric, alpha)
         else:
-            cells = self._paired({"reducer": reference} if isinstance(reference, str) else reference, metric)
-            signs = np.where(cells["lead"] > 0, tables.WORSE, tables.BETTER)
-            cells["mark"] = np.where(cells["p_value"] < alpha, signs, "")
-            record, name = records(cells, metric, described), Names().method
-            if cells["panel"].nunique() > 1:
-                family, shown = ["dataset", "panel"], set(map(name, cells.itertuples()))
-                others = frame[frame["reducer"] != cells["reference"][0]]
-                unpaired = [each for each in map(name, others.itertuples()) if each not in shown]
-            else:
-                cells["best"] = tests["best"]
-        number = summary.numbered(cells, family)
-        cells["best"] &= np.bincount(number, cells[metric].notna())[number] > 1
-        cells = cells.assign(score=cells[metric], spread=cells[f"{metric}_std"])
+            pairs = self._paired({"reducer": reference} if isinstance(reference, str) else reference, metric)
+            cells = marks.against_reference(pairs, tests, family, metric, alpha)
+            record, unpaired = records(pairs, metric, described), marks.unpaired(frame, pairs)
         about = (self.datasets, self.settings, self.task, described, alpha, within)
         return replace(tables.Scores(cells, *about, *style), records=record, unpaired=unpaired)
 
